@@ -1,0 +1,3 @@
+from chalkgrad.cli import main
+
+main(prog_name="chalkgrad")

@@ -1,0 +1,35 @@
+"""The command line. Each module here declares one command's options and calls the Python API."""
+
+from importlib import import_module
+
+import click
+
+import chalkgrad
+
+
+class Commands(click.Group):
+    """Loads only the command that was asked for."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [name.replace("_", "-") for name in chalkgrad.COMMANDS]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        name = cmd_name.replace("-", "_")
+        if name not in chalkgrad.COMMANDS:
+            return None
+        command: click.Command = getattr(import_module(f"chalkgrad.cli.{name}"), name)
+        return command
+
+
+@click.group(
+    cls=Commands,
+    name="chalkgrad",
+    context_settings={"help_option_names": ["-h", "--help"]},
+    epilog='\b\nExample:\n  chalkgrad derive "sin(x^2) + x^2" --at x=0.5',
+)
+@click.version_option(package_name="chalkgrad", prog_name="chalkgrad")
+def main() -> None:
+    """Worked, checked solutions for courses on backpropagation and neural networks.
+
+    Exit status: 0 fine, 1 a check found a mistake, 2 bad input.
+    """

@@ -1,0 +1,1 @@
+"""One function per command: each runs the engines and returns a Report."""

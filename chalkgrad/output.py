@@ -1,0 +1,47 @@
+"""Writing files so that a failed or interrupted run loses nothing."""
+
+import secrets
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from calc.errors import InputError
+
+
+def refuse_inputs(paths: Sequence[Path], inputs: Sequence[Path]) -> None:
+    """Output never replaces an input, under whatever name it is reached."""
+
+    def identity(path: Path) -> tuple[int, int]:
+        status = path.stat()
+        return status.st_dev, status.st_ino
+
+    read = {identity(path) for path in inputs if path.exists()}
+    for path in paths:
+        if path.exists() and identity(path) in read:
+            raise InputError(f"{path} is an input of this run. Choose another name for the output.")
+
+
+def write_files(contents: Mapping[Path, str | bytes], inputs: Sequence[Path] = ()) -> list[Path]:
+    """Write each file under a draft name, and rename them only once all are complete."""
+    refuse_inputs(list(contents), inputs)
+    drafts: dict[Path, Path] = {}
+    try:
+        for path, content in contents.items():
+            target = path.resolve()
+            if target.exists() and not target.is_file():
+                raise InputError(f"Cannot write {path}: it is not a regular file.")
+            target.parent.mkdir(parents=True, exist_ok=True)
+            drafts[target] = target.with_name(f".chalkgrad-{secrets.token_hex(8)}")
+            drafts[target].write_bytes(content.encode() if isinstance(content, str) else content)
+        for path, draft in drafts.items():
+            draft.replace(path)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another place.") from None
+    finally:
+        for draft in drafts.values():
+            draft.unlink(missing_ok=True)
+    return list(contents)
+
+
+def spreadsheet_text(text: str) -> str:
+    """A CSV cell that a spreadsheet will not run as a formula."""
+    return "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text

@@ -1,0 +1,1 @@
+"""Presenters: each turns a result into document blocks."""

@@ -1,0 +1,20 @@
+"""A progress bar for long work, shown on stderr when that is a terminal."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def progress(description: str) -> Iterator[Callable[[float], None]]:
+    """Yield a function for an engine to call with the fraction done, from any thread."""
+    if not sys.stderr.isatty():
+        yield lambda done: None
+        return
+
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bars:
+        task = bars.add_task(description, total=1.0)
+        yield lambda done: bars.update(task, completed=done)

@@ -1,0 +1,64 @@
+"""What every command returns."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+from chalkgrad import writers
+from chalkgrad.document import Document, Figure, walk
+
+if TYPE_CHECKING:
+    import matplotlib.figure
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Report(Generic[Result]):
+    """A command's typed `result`, and its write-up, which is built only when it is asked for."""
+
+    result: Result
+    ok: bool  # False if a check found a mistake.
+    present: Callable[[], Document]
+    data: Callable[[], dict[str, Any]]  # The JSON output, as a dict.
+    inputs: Sequence[Path] = ()  # Files that were read, and that `save` must not replace.
+    # What `save` puts in a folder. A document's name has no ending: it gets one per format.
+    files: Callable[[], Mapping[str, Document | str]] | None = None
+    folder_formats: Sequence[str] = ("html",)
+
+    @cached_property
+    def document(self) -> Document:
+        return self.present()
+
+    @property
+    def figures(self) -> list[matplotlib.figure.Figure]:
+        """The report's plots, newly drawn."""
+        from chalkgrad.writers.plots import draw
+
+        return [draw(block) for block in walk(self.document.blocks) if isinstance(block, Figure)]
+
+    def render(self, format: str = "text", *, fragment: bool = False) -> str:
+        """The report as text, markdown, latex, html or json."""
+        if format == "json":
+            return json.dumps(self.data(), indent=2, allow_nan=False) + "\n"
+        return writers.write(self.document, format, fragment=fragment).text
+
+    def save(
+        self, path: str | PathLike[str], format: str | None = None, *, fragment: bool = False
+    ) -> list[Path]:
+        """Write a file, whose ending picks the format, or a folder. Returns the files written."""
+        from chalkgrad.saving import save
+
+        return save(self, path, format, fragment)
+
+    def __repr__(self) -> str:
+        return self.render("text")
+
+    def _repr_html_(self) -> str:
+        return self.render("html", fragment=True)

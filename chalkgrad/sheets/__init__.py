@@ -1,0 +1,1 @@
+"""The course sheets: the general presenters, in the order of the questions."""

@@ -1,0 +1,1 @@
+"""Neural networks in NumPy and torch, their training, and experiments on them."""

@@ -1,0 +1,1 @@
+"""Checked proofs: moments of activations, losses from likelihoods, sample-size bounds."""
