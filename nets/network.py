@@ -1,0 +1,139 @@
+"""A multilayer perceptron, and backpropagation through it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from nets.layers import ACTIVATIONS, Array, Linear
+from nets.losses import Loss
+
+if TYPE_CHECKING:
+    import torch
+
+ROWS_AT_ONCE = 1024  # When predicting; it bounds the memory.
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """Linear layers of the given `sizes`, inputs first, with an activation between each two.
+
+    `theta` holds each layer's matrix [W b] in turn. With leading axes, (..., weights), it holds a
+    stack of networks of the same shape, which are all computed at once.
+    """
+
+    sizes: tuple[int, ...]
+    activation: str
+    theta: Array
+
+    @staticmethod
+    def initial(
+        sizes: Sequence[int],
+        rng: np.random.Generator,
+        activation: str = "relu",
+        scheme: Literal["torch", "uniform"] = "torch",
+        dtype: DTypeLike = np.float64,
+    ) -> Network:
+        """Weights and biases uniform in ±1/√inputs, as in torch, or else in ±1."""
+        layers = [
+            rng.uniform(-1, 1, units * (inputs + 1)) / (inputs**0.5 if scheme == "torch" else 1)
+            for inputs, units in pairwise(sizes)
+        ]
+        return Network(tuple(sizes), activation, np.concatenate(layers).astype(dtype))
+
+    @staticmethod
+    def from_parameters(parameters: Mapping[str, Array], activation: str = "relu") -> Network:
+        """The network with copies of W1, b1, W2, b2, ..."""
+        layers = range(1, len(parameters) // 2 + 1)
+        matrices = [np.column_stack([parameters[f"W{k}"], parameters[f"b{k}"]]) for k in layers]
+        sizes = (matrices[0].shape[1] - 1, *(len(matrix) for matrix in matrices))
+        return Network(sizes, activation, np.concatenate(matrices, axis=None))
+
+    @property
+    def matrices(self) -> list[Array]:
+        """Each layer's [W b], (..., units, inputs + 1), as a view of `theta`."""
+        matrices, start = [], 0
+        for inputs, units in pairwise(self.sizes):
+            end = start + units * (inputs + 1)
+            matrices.append(self.theta[..., start:end].reshape(*self.theta.shape[:-1], units, -1))
+            start = end
+        return matrices
+
+    @property
+    def parameters(self) -> dict[str, Array]:
+        """W1 (units, inputs), b1 (units,), W2, b2, ..., as views of `theta`."""
+        named = {}
+        for k, matrix in enumerate(self.matrices, 1):
+            named[f"W{k}"], named[f"b{k}"] = matrix[..., :-1], matrix[..., -1]
+        return named
+
+    def with_theta(self, theta: Array) -> Network:
+        return replace(self, theta=theta)
+
+    def __call__(self, x: Array) -> Array:
+        """The outputs (..., N, outputs) for inputs x (..., N, inputs)."""
+        rows = x.shape[-2]
+        output = np.empty((*self.theta.shape[:-1], self.sizes[-1], rows), self.theta.dtype)
+        backprop = Backprop(self, min(rows, ROWS_AT_ONCE))
+        for start in range(0, rows, ROWS_AT_ONCE):
+            batch = slice(min(start, rows - backprop.rows), start + backprop.rows)
+            output[..., batch] = backprop.forward(x[..., batch, :].mT)
+        return output.mT
+
+    def loss(self, loss: Loss, x: Array, y: Array) -> float:
+        """The mean loss on inputs x (N, inputs) and targets y (N,)."""
+        return float(loss.forward(self(x).mT, y.astype(self.theta.dtype)).mean())
+
+    def gradients(self, loss: Loss, x: Array, y: Array) -> dict[str, Array]:
+        """The gradient of the mean loss by each parameter, by backpropagation."""
+        backprop = Backprop(self, len(x))
+        backprop.forward(x.mT)
+        return self.with_theta(backprop.backward(loss, y.astype(self.theta.dtype))).parameters
+
+    def to_torch(self) -> torch.nn.Sequential:
+        """The same network as a plain torch module, with a copy of the weights."""
+        from nets.torch_twin import module
+
+        return module(self)
+
+
+class Backprop:
+    """A network's layers, joined by the arrays that a batch of `rows` points flows through."""
+
+    def __init__(self, network: Network, rows: int) -> None:
+        def ones(units: int) -> Array:
+            return np.ones((*network.theta.shape[:-1], units, rows), network.theta.dtype)
+
+        self.rows = rows
+        self.gradient = np.zeros_like(network.theta)
+        # Each layer writes into the input of the next, above the row of ones that meets the bias.
+        inputs = [ones(units + 1) for units in network.sizes[:-1]]
+        self.x, *self.z = [x[..., :-1, :] for x in inputs] + [ones(network.sizes[-1])]
+        self.z_bar = [np.empty_like(z) for z in self.z]
+        W_bars = network.with_theta(self.gradient).matrices
+        self.linears = list(map(Linear, network.matrices, W_bars, inputs))
+        self.activations = [ACTIVATIONS[network.activation](z) for z in self.z[:-1]]
+
+    def forward(self, x: Array) -> Array:
+        """From inputs (..., inputs, N) to outputs (..., outputs, N)."""
+        self.x[...] = x
+        for k, activation in enumerate(self.activations):
+            self.linears[k].forward(self.z[k])
+            activation.forward()
+        self.linears[-1].forward(self.z[-1])
+        return self.z[-1]
+
+    def backward(self, loss: Loss, y: Array) -> Array:
+        """From the mean loss back to its gradient, laid out like `theta`."""
+        loss.backward(self.z[-1], y, self.z_bar[-1])
+        self.z_bar[-1] *= 1 / self.rows
+        for k in range(len(self.activations), 0, -1):
+            self.linears[k].backward(self.z_bar[k], self.z_bar[k - 1])
+            self.activations[k - 1].backward(self.z_bar[k - 1])
+        self.linears[0].backward(self.z_bar[0], None)
+        return self.gradient
