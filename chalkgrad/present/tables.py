@@ -1,0 +1,73 @@
+"""How a table was read: the columns and rows in use, and those left out."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from chalkgrad.document import Block, Code, Paragraph, Span, Text, paragraph, prose, spans
+from nets.tables.dataset import Dataset, Variable
+
+
+def columns_used(data: Dataset) -> list[Block]:
+    """What every report on a user's table says first."""
+    text = prose(
+        "The target is {target}, {why}. "
+        + ("The input is {inputs}." if len(data.inputs) == 1 else "The inputs are {inputs}."),
+        target=Code(data.target),
+        why=data.why_target,
+        inputs=_series([_input(variable) for variable in data.inputs]),
+    )
+    if data.left_out:
+        columns = [(Code(name), f" ({why})") for name, why in data.left_out.items()]
+        text += prose(" Left out: {columns}.", columns=_series(columns))
+    if "text" in data.left_out.values():
+        text += prose(" A text column named in `--x` is one-hot encoded.")
+    return [Paragraph(text), *rows_used(data)]
+
+
+def rows_used(data: Dataset) -> list[Block]:
+    used, total = len(data.x), len(data.kept)
+    gaps = [(f"{count:,} in ", Code(name)) for name, count in data.gaps.items()]
+    return [
+        paragraph(
+            "{source} has {total}"
+            + (
+                ", of which {used} are used and {dropped} left out for missing values: {gaps}."
+                if gaps
+                else ", with no missing value in the columns used."
+            )
+            + "{notes}",
+            source=Code(data.source) if data.paths else data.source,
+            total=f"{total:,} rows" if total > 1 else "1 row",
+            used=f"{used:,}",
+            dropped=f"{total - used:,}",
+            gaps=_series(gaps),
+            notes="".join(f" {note}" for note in data.table.notes),
+        )
+    ]
+
+
+def columns_data(data: Dataset) -> dict[str, Any]:
+    return {
+        "target": data.target,
+        "inputs": [variable.name for variable in data.inputs],
+        "left_out": dict(data.left_out),
+        "rows": len(data.x),
+        "rows_left_out": len(data.kept) - len(data.x),
+        "notes": list(data.table.notes),
+    }
+
+
+def _input(variable: Variable) -> Text:
+    if not variable.levels:
+        return Code(variable.name)
+    return (Code(variable.name), f" (one-hot: {', '.join(variable.levels)})")
+
+
+def _series(items: Sequence[Text]) -> tuple[Span, ...]:
+    """a, b and c."""
+    joined: list[Span] = []
+    for place, item in enumerate(items):
+        if place:
+            joined.append(" and " if place == len(items) - 1 else ", ")
+        joined += spans(item)
+    return tuple(joined)

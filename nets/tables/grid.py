@@ -1,0 +1,109 @@
+"""Splitting a text file into a grid of cells, before anything is known of what they mean."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+
+import numpy as np
+from numpy.typing import NDArray
+
+from calc.errors import InputError
+from nets.tables.cells import TEXT, Cells, is_number
+
+SEPARATORS = "\t;,| "  # In order of preference. The space stands for any run of white space.
+SAMPLE = 200  # The layout is judged from this many rows.
+# Rows that start with #DIV/0! or with a label such as #12 are data, not comments.
+COMMENT = re.compile(r"\s*(#(?![\w/]+[!?]?[,;\t].*\d|[A-Z/0]+[!?]|N/A)|% |//|```|\"?sep=.\"?$)")
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The rows that are neither blank nor comments, cut or padded to the usual width."""
+
+    cells: Cells  # (rows, width)
+    lines: NDArray[np.int64]  # Each row's number, as an editor or a spreadsheet shows it.
+    lengths: NDArray[np.int64]  # How many cells each row had.
+    separator: str = ""
+    comments: dict[int, str] = field(default_factory=dict)  # By line.
+    notes: tuple[str, ...] = ()
+
+
+def split_text(text: str, source: str) -> Grid:
+    comments: dict[int, str] = {}
+    sample = list(islice(filter(str.strip, _lines(text, comments)), SAMPLE))
+    try:
+        separator, width = _layout(sample)
+    except csv.Error as error:
+        raise InputError(f"{source} is not a table ({error}). Save it as CSV.") from None
+    rows = _rows(_lines(text, comments), separator, width, source)
+    blocks, places = [np.empty((0, width), TEXT)], [np.empty((0, 2), np.int64)]
+    # A block at a time, since Python's strings take several times the memory of NumPy's.
+    while block := list(islice(rows, 1 + 20_000 // width)):
+        blocks.append(np.strings.strip(np.array([row for row, _ in block], TEXT)))
+        places.append(np.array([place for _, place in block]))
+    lines, lengths = np.concatenate(places).T
+    return Grid(np.concatenate(blocks), lines, lengths, separator, comments)
+
+
+def split_line(line: str, separator: str) -> list[str]:
+    return [cell.strip() for cell in next(_reader([line.strip("\n")], separator), [])]
+
+
+def _lines(text: str, comments: dict[int, str]) -> Iterator[str]:
+    """The text's lines. A comment is moved to `comments`, and leaves a blank line."""
+    stream = io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8-sig")
+    for number, line in enumerate(stream, 1):
+        if COMMENT.match(line):
+            comments[number], line = line, ""
+        yield line
+
+
+def _reader(lines: Iterable[str], separator: str, strict: bool = False) -> Iterator[list[str]]:
+    if separator == " ":
+        lines = (" ".join(line.split()) for line in lines)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+
+
+def _layout(sample: list[str]) -> tuple[str, int]:
+    """The separator that best cuts the lines into numbers, and the number of cells in a row."""
+    layouts = {}
+    for separator in SEPARATORS:
+        rows = [split_line(line, separator) for line in sample]
+        # Later rows win a tie, since titles come first.
+        widths = Counter(len(row) for row in reversed(rows))
+        width = max(widths, key=widths.__getitem__, default=1)
+        if width > 1:
+            numbers = sum(is_number(cell) for row in rows if len(row) == width for cell in row[:50])
+            filled = sum(bool(cell) for row in rows for cell in row[:50])
+            layouts[separator, width] = numbers / max(filled, 1)
+    # One name above lines such as 12,5 heads one column with decimal commas, not two columns.
+    one_column = len(sample) > 1 and "," not in sample[0] and all(map(is_number, sample[1:]))
+    if not layouts or (one_column and (",", 2) in layouts):
+        return "\t", 1
+    return max(layouts, key=layouts.__getitem__)
+
+
+def _rows(
+    lines: Iterable[str], separator: str, width: int, source: str
+) -> Iterator[tuple[list[str], tuple[int, int]]]:
+    """Each row that is not blank, at the given width, with its line number and its own length."""
+    reader = _reader(lines, separator, strict=True)
+    line = 1
+    try:
+        for row in reader:
+            if "".join(row).strip():
+                length = len(row)
+                if length != width:
+                    length = length if "".join(row[width:]).strip() else min(length, width)
+                    row = (row + [""] * width)[:width]
+                yield row, (line, length)
+            line = reader.line_num + 1  # type: ignore[attr-defined]
+    except csv.Error:
+        raise InputError(
+            f'{source}, row {line}: a quotation mark (") is not closed at the end of its cell. '
+            "Close it or remove it."
+        ) from None

@@ -1,0 +1,167 @@
+"""Finding the table in a grid: titles and names above it, totals and notes below it."""
+
+import re
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from calc.errors import InputError
+from nets.tables.cells import AMOUNT, Cells, is_number, is_word, mostly_numbers
+from nets.tables.grid import SAMPLE, Grid, split_line
+
+UNIT = re.compile(r"|-|[(\[].*[)\]]|%|[$€£]|°.?|[kcmµn]?(m|g|s|V|A|W|J|N|Pa|Hz)([/^²³].*)?|units?")
+TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt|mean|average)\W*", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Layout:
+    names: list[str] | None  # None if there is no header.
+    body: slice  # The grid's rows that hold data.
+    notes: list[str]
+
+
+def find_layout(grid: Grid, source: str) -> Layout:
+    """Columns of numbers are the guide: a row with words in them is not data."""
+    top: list[list[str]] = grid.cells[:SAMPLE].tolist()
+    width = grid.cells.shape[1]
+    numeric = [j for j in range(width) if mostly_numbers(row[j] for row in top[len(top) // 2 :])]
+    header, start = _find_header(grid, top, numeric)
+    names = _names_above(grid, start, source) if header is None else top[header]
+    if header is not None and _lacks_index_name(grid, header):
+        names = ["", *top[header][:-1]]
+    stop = len(grid.cells)
+    while stop > start + 1 and _is_footer(grid, stop - 1, numeric):
+        stop -= 1
+    body = slice(start, stop)
+    _refuse_ragged(grid, body, names, source)
+
+    skipped = [row for row in (*range(start), *range(stop, len(grid.cells))) if row != header]
+    lines = sorted([*grid.lines[skipped].tolist(), *grid.comments])
+    notes = list(grid.notes)
+    if lines:
+        shown = ", ".join(map(str, lines[:8])) + (f" and {len(lines) - 8} more" * (len(lines) > 8))
+        notes.append(f"Rows not read as data (titles, comments, units or totals): {shown}.")
+    if names is None:
+        notes.append("There is no header, so columns are named by position.")
+    return Layout(names, body, notes)
+
+
+def _find_header(grid: Grid, top: list[list[str]], numeric: list[int]) -> tuple[int | None, int]:
+    """The row of column names, if any, and the first row of data."""
+    if not numeric:
+        header = max(range(len(top)), key=lambda i: sum(map(bool, top[i])))
+        return header, header + 1
+    if _is_numbered_header(top, numeric):
+        return 0, 1
+
+    def count(row: int) -> tuple[int, int]:
+        cells = [top[row][j] for j in numeric]
+        numbers = sum(is_number(cell) or bool(AMOUNT.fullmatch(cell)) for cell in cells)
+        return numbers, sum(is_word(cell) and not AMOUNT.fullmatch(cell) for cell in cells)
+
+    rows = range(len(top))
+    clean = next((i for i in rows if 2 * count(i)[0] > len(numeric) and not count(i)[1]), len(top))
+    headings = [i for i in range(clean) if count(i)[1] and (not count(i)[0] or _ascends(top[i]))]
+    width = max(sum(map(bool, row)) for row in top[len(top) // 2 :])
+    full = [i for i in headings if _names_columns(grid, i, width)]
+    if not full:
+        whole = (i for i in range(clean) if count(i)[0] and grid.lengths[i] == len(top[i]))
+        return None, next(whole, clean)
+    # Titles and group names stand above the names, and units below them.
+    header = max(full, key=lambda i: (not _is_units(top[i]), len(set(top[i]) - {""}), i))
+    start = header + 1
+    while start in headings and (start == header + 1 or _is_units(top[start])):
+        start += 1
+    return header, start
+
+
+def _names_columns(grid: Grid, row: int, width: int) -> bool:
+    """Whether the row has a cell for each column, unlike a title."""
+    cells = grid.cells[row]
+    fits = not (grid.cells[row:SAMPLE, grid.lengths[row] :] != "").any(axis=0).any()
+    fits = (fits and grid.lengths[row] <= len(cells)) or _lacks_index_name(grid, row)
+    return bool(fits and ((cells != "").sum() >= min(2, width) or not cells[0]))
+
+
+def _lacks_index_name(grid: Grid, row: int) -> bool:
+    """R's write.table starts each row with its number, and gives that column no header cell."""
+    labels = grid.cells[row + 1 : SAMPLE, 0].tolist()
+    return bool(
+        grid.lengths[row] == grid.cells.shape[1] - 1 > 1
+        and (grid.cells[row + 1 : SAMPLE, -1] != "").any()
+        and (grid.separator != "," or labels == [str(n + 1) for n in range(len(labels))])
+        and len(set(labels)) == len(labels)
+        and all(label.isdigit() or is_word(label) for label in labels)
+    )
+
+
+def _is_numbered_header(top: list[list[str]], numeric: list[int]) -> bool:
+    """pandas heads the columns of an array 0, 1, 2, and writes its numbers with a point."""
+    names = top[0] if top[0][0] else top[0][1:]
+    counted = len(names) > 1 and names == [str(j) for j in range(len(names))]
+    return counted and any(all("." in row[j] for row in top[1:]) for j in numeric)
+
+
+def _ascends(row: list[str]) -> bool:
+    """Whether the numbers in a row could be names, such as 0, 1, 2 or a run of years."""
+    numbers = [cell for cell in row if is_number(cell)]
+    if len(numbers) < 2 or not all(cell.isdecimal() for cell in numbers):
+        return numbers == ["0"]
+    return len({int(b) - int(a) for a, b in pairwise(numbers)}) == 1 and numbers[0] != numbers[1]
+
+
+def _is_units(row: list[str]) -> bool:
+    return 2 * sum(bool(UNIT.fullmatch(cell)) for cell in row) > len(row)
+
+
+def _names_above(grid: Grid, start: int, source: str) -> list[str] | None:
+    """Names in a comment just above the data, as numpy.savetxt writes them."""
+    width = grid.cells.shape[1]
+    if start == len(grid.cells):
+        return None
+    if start and grid.separator != " " and 1 < grid.lengths[start - 1] != width:
+        raise InputError(
+            f"{source}, row {grid.lines[start - 1]} has {grid.lengths[start - 1]} column names, "
+            f"but the rows below have {width} cells. Give each column one name; if the numbers "
+            "have decimal commas, separate the columns with semicolons."
+        )
+    comment = grid.comments.get(grid.lines[start] - 1, "").strip()
+    for separator in (grid.separator or ",", ",", " "):
+        names = split_line(comment.lstrip("#%/ "), separator)
+        if (
+            comment.startswith(("#", "%"))
+            and len(names) == width
+            and not any(map(is_number, names))
+        ):
+            del grid.comments[grid.lines[start] - 1]
+            return names
+    return None
+
+
+def _is_footer(grid: Grid, row: int, numeric: list[int]) -> bool:
+    """A row of totals, or a remark that stands alone in its row."""
+    cells: list[str] = grid.cells[row].tolist()
+    filled = [cell for cell in cells if cell]
+    if TOTAL.fullmatch(filled[0]):
+        column = grid.cells[:, cells.index(filled[0])]
+        return bool((column == filled[0]).sum() == 1)  # Or else it is a category like any other.
+    alone = len(filled) == 1 < len(cells) and is_word(cells[0])
+    cut_off = grid.lengths[row] != len(cells) and not any(is_number(cells[j]) for j in numeric)
+    return alone or bool(cut_off and is_word(filled[0]))
+
+
+def _refuse_ragged(grid: Grid, body: slice, names: list[str] | None, source: str) -> None:
+    """In a row with too few or too many cells, we cannot tell which column each belongs to."""
+    cells: Cells = grid.cells[body]
+    width = cells.shape[1]
+    while width > 1 and not (names and names[width - 1]) and not (cells[:, width - 1] != "").any():
+        width -= 1
+    lengths = grid.lengths[body]
+    (ragged,) = np.nonzero((lengths < width) | (lengths > cells.shape[1]))
+    if len(ragged):
+        raise InputError(
+            f"{source}, row {grid.lines[body][ragged[0]]} has {lengths[ragged[0]]} cells, where "
+            f"the other rows have {width}. Write NA for a missing value, and put quotation marks "
+            "around a cell that holds the separator."
+        )
