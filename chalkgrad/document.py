@@ -179,9 +179,8 @@ class Section:
     blocks: Sequence[Block]
 
 
-Block: TypeAlias = (
-    Section | Paragraph | Bullets | Listing | Derivation | Table | Figure | Graph | Check
-)
+Leaf: TypeAlias = Paragraph | Bullets | Listing | Derivation | Table | Figure | Graph | Check
+Block: TypeAlias = Section | Leaf
 
 
 def paragraph(template: str, /, **values: Text) -> Paragraph:

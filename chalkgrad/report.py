@@ -47,7 +47,7 @@ class Report(Generic[Result]):
         """The report as text, markdown, latex, html or json."""
         if format == "json":
             return json.dumps(self.data(), indent=2, allow_nan=False) + "\n"
-        return writers.write(self.document, format, fragment=fragment).text
+        return writers.write(self.document, format, writers.Target(fragment))
 
     def save(
         self, path: str | PathLike[str], format: str | None = None, *, fragment: bool = False

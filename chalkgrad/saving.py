@@ -1,0 +1,113 @@
+"""Saving a report: which files it makes, in which formats."""
+
+import os
+import re
+import zlib
+from collections.abc import Mapping, Sequence
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from calc.errors import InputError
+from chalkgrad import writers
+from chalkgrad.document import Document
+from chalkgrad.output import write_files
+from chalkgrad.report import Report
+from chalkgrad.writers import pdf
+
+ENDINGS = {**writers.ENDINGS, "pdf": ".pdf"}
+FORMAT_OF_ENDING = {ending: format for format, ending in ENDINGS.items()} | {".htm": "html"}
+Contents = dict[Path, str | bytes]
+
+
+def is_folder(path: str | os.PathLike[str]) -> bool:
+    place = Path(path)
+    is_new_and_bare = not place.suffix and not place.exists()
+    return os.fspath(path).endswith(("/", os.sep)) or place.is_dir() or is_new_and_bare
+
+
+def format_of(path: str | os.PathLike[str], format: str | None) -> str | None:
+    """The format that the file's ending picks. For a folder, the one asked for, if any."""
+    if format is not None and format not in ENDINGS:
+        raise InputError(f"There is no format {format!r}. Choose from {', '.join(ENDINGS)}.")
+    if is_folder(path):
+        return format
+    implied = FORMAT_OF_ENDING.get(Path(path).suffix.lower())
+    if not implied and not format:
+        endings = ", ".join(ENDINGS.values())
+        raise InputError(f"The ending of {path} names no format. Use {endings}, or / for a folder.")
+    if implied and format and format not in (implied, "latex" if implied == "pdf" else implied):
+        raise InputError(f"The ending of {path} means {implied}, not {format}. Change one of them.")
+    return implied or format
+
+
+def save(
+    report: Report[Any], path: str | os.PathLike[str], format: str | None, fragment: bool
+) -> list[Path]:
+    format, place = format_of(path, format), Path(path)
+    if format == "json":
+        place = place / "report.json" if is_folder(path) else place
+        return write_files({place: report.render("json")}, report.inputs)
+    if format and not is_folder(path):
+        return _save({place: (report.document, format)}, {}, report.inputs, fragment)
+
+    formats = [format] if format else list(report.folder_formats)
+    if not format and "pdf" in formats and (fragment or not pdf.tex_program()):
+        formats.remove("pdf")
+    files = report.files() if report.files else {"report": report.document}
+    documents = {
+        place / (name + ENDINGS[format]): (content, format)
+        for name, content in files.items()
+        if isinstance(content, Document)
+        for format in formats
+    }
+    texts = {place / name: text for name, text in files.items() if isinstance(text, str)}
+    return _save(documents, texts, report.inputs, fragment)
+
+
+def _save(
+    documents: Mapping[Path, tuple[Document, str]],
+    texts: Mapping[Path, str],
+    inputs: Sequence[Path],
+    fragment: bool,
+) -> list[Path]:
+    contents: Contents = {**texts}
+    sources: dict[Path, tuple[str, dict[str, bytes]]] = {}  # A .tex and its .pdf share one.
+    for path, (document, format) in documents.items():
+        source = path.with_suffix(".tex") if format == "pdf" else path
+        if fragment and format == "pdf":
+            raise InputError("A fragment cannot be a PDF. Save it as .tex, and \\input that.")
+        if source not in sources:
+            target = writers.Target(fragment, _picture_folder(path))
+            text = writers.write(document, "latex" if format == "pdf" else format, target)
+            sources[source] = text, target.pictures
+        if format != "pdf":
+            contents |= _with_pictures(path, *sources[source])
+            continue
+        try:
+            contents[path], _ = pdf.typeset(*sources[source])
+        except pdf.TexError as error:
+            if source not in contents:
+                text, pictures = sources[source]
+                source = _free_name(source, text)
+                contents |= _with_pictures(source, text, pictures)
+            write_files(contents, inputs)
+            raise InputError(f"{error}. The LaTeX is kept in {source}.") from None
+    return write_files(contents, inputs)
+
+
+def _picture_folder(path: Path) -> str:
+    """A name that TeX and Markdown take as it is, and that two reports do not share."""
+    name = re.sub(r"[^A-Za-z0-9_-]", "-", path.stem)
+    mark = "" if name == path.stem else f"-{zlib.crc32(os.fsencode(path.stem)):x}"
+    return f"{name}{mark}-figures"
+
+
+def _with_pictures(path: Path, text: str, pictures: Mapping[str, bytes]) -> Contents:
+    return {path: text, **{path.parent / name: content for name, content in pictures.items()}}
+
+
+def _free_name(path: Path, text: str) -> Path:
+    """Nobody asked for this file, so it must not replace another, which may be hand-written."""
+    names = (path.with_stem(f"{path.stem}-{n}") if n > 1 else path for n in count(1))
+    return next(name for name in names if not name.exists() or name.read_bytes() == text.encode())

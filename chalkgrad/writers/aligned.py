@@ -1,0 +1,60 @@
+"""Equations as rows of an amsmath alignment, for LaTeX and Markdown."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from chalkgrad.document import Equation, Text
+from chalkgrad.writers.breaking import lines
+from chalkgrad.writers.texatoms import width
+
+PAGE = 40.0  # The line length in em: 16 cm at 11 pt, less a margin for error.
+WIDEST_LEFT = 13.0
+LONGEST_RUN = 30  # TeX holds a whole alignment in memory.
+
+
+@dataclass(frozen=True)
+class Row:
+    left: str
+    right: str  # From the relation on.
+    reason: Text = ""
+    ends_equation: bool = False
+
+
+def runs(equations: Sequence[Equation]) -> Iterator[list[Equation]]:
+    """Equations that are aligned together: a sentence starts a new run."""
+    run: list[Equation] = []
+    for equation in equations:
+        if run and (equation.lead or len(run) == LONGEST_RUN):
+            yield run
+            run = []
+        run.append(equation)
+    if run:
+        yield run
+
+
+def rows(run: Sequence[Equation], page: float = PAGE) -> list[Row]:
+    lefts = [width(equation.left.tex) for equation in run]
+    room = page - max((left for left in lefts if left <= WIDEST_LEFT), default=0.0)
+    return [row for equation in run for row in _rows(equation, room)]
+
+
+def _rows(equation: Equation, room: float) -> list[Row]:
+    left = equation.left.tex
+    rights = [(f"{link.relation} {link.right.tex}", link.reason) for link in equation.links]
+    whole = " ".join(right for right, _ in rights)
+    has_reasons = any(reason for _, reason in rights)
+    if width(left) > WIDEST_LEFT:
+        if not has_reasons and width(left) + width(whole) <= room:
+            return [Row("", f"{left} {whole}", ends_equation=True)]
+        left, rights = "", [(left, ""), *rights]
+    elif not rights or (not has_reasons and width(whole) <= room):
+        rights = [(whole, "")]
+    result = []
+    for right, reason in rights:
+        first, *more = lines(right, room)
+        broken = [first, *(rf"\quad {line}" for line in more)]
+        for number, line in enumerate(broken, 1):
+            result.append(Row(left, line, reason if number == len(broken) else ""))
+            left = ""
+    last = result.pop()
+    return [*result, Row(last.left, last.right, last.reason, ends_equation=True)]

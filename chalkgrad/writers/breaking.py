@@ -1,0 +1,132 @@
+"""Where a long formula may break, and where it is best broken. Widths are in em."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from chalkgrad.writers import texatoms
+from chalkgrad.writers.texatoms import Atom, source
+
+OPERATORS = texatoms.SIGNS | texatoms.PRODUCTS | texatoms.RELATIONS
+# Nothing may be cut off from what follows these.
+PREFIXES = (
+    OPERATORS
+    | texatoms.FUNCTIONS
+    | texatoms.LARGE
+    | {"(", "[", "|", "/", ",", r"\operatorname", r"\partial", r"\nabla", r"\langle", r"\text"}
+    | {r"\big", r"\Big", r"\bigl", r"\Bigl", r"\bigr", r"\Bigr", r"\{", r"\|"}
+)
+FACTORS = texatoms.FUNCTIONS | texatoms.FRACTIONS | texatoms.DECORATIONS | {r"\operatorname"}
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Maths that stays on one line, and is complete LaTeX by itself."""
+
+    tex: str
+    width: float
+    cost: float | None = None  # Of breaking before it; None where that is not allowed.
+    is_factor: bool = False  # After a break, it needs a dot to show the product.
+
+
+def pieces(tex: str, limit: float, bracket_limit: float | None = None) -> list[Piece]:
+    """Cut at every place where a line may break, going inside whatever is over the limit."""
+    merged: list[Piece] = []
+    short = min(limit, bracket_limit or limit)
+    for piece in _cut(texatoms.atoms(tex), limit, short, 0):
+        # A short product, such as 2 sin(x), stays whole.
+        stays = merged and piece.is_factor and merged[-1].width + piece.width < 0.6 * short
+        if merged and (piece.cost is None or stays):
+            last = merged.pop()
+            piece = replace(last, tex=last.tex + piece.tex, width=last.width + piece.width)
+        merged.append(piece)
+    return merged
+
+
+def lines(tex: str, limit: float) -> list[str]:
+    """The formula in lines within the limit, broken by preference at its outermost signs."""
+    if texatoms.width(tex) <= limit:
+        return [tex]
+    parts = pieces(tex, limit - 3, 0.6 * limit)
+    result, start = [], 0
+    while start < len(parts):
+        end = _best_break(parts, start, limit - 2 * bool(start))
+        dot = r"\cdot " if start and parts[start].is_factor else ""
+        result.append(dot + "".join(part.tex for part in parts[start:end]).strip())
+        start = end
+    return result
+
+
+def _best_break(parts: list[Piece], start: int, limit: float) -> int:
+    used, scores = parts[start].width, {}
+    for end in range(start + 1, len(parts)):
+        scores[end] = (parts[end].cost or 0) + 6 * (1 - used / limit) ** 2
+        used += parts[end].width
+        if used > limit:
+            return min(scores, key=scores.__getitem__)
+    return len(parts)
+
+
+def _cut(row: tuple[Atom, ...], limit: float, bracket_limit: float, depth: int) -> Iterator[Piece]:
+    before: Atom | None = None
+    for atom in row:
+        cost, is_factor = _break_between(before, atom)
+        first, *rest = _open(atom, limit, bracket_limit, depth)
+        yield replace(first, cost=None if cost is None else cost + depth, is_factor=is_factor)
+        yield from rest
+        depth += (atom.head in ("(", "[")) - (atom.head in (")", "]"))
+        if atom.head not in texatoms.SPACES:
+            before = atom
+
+
+def _break_between(before: Atom | None, atom: Atom) -> tuple[float | None, bool]:
+    if before is None or atom.head in texatoms.SPACES:
+        return None, False
+    if before.head == "," or (before.head == r"\text" and atom.body[0] == " "):
+        return 0.5, False
+    is_derivative = before.head in texatoms.FRACTIONS and source(before.parts[0]) in (
+        r"\partial",
+        "d",
+    )
+    if (before.head in PREFIXES and before.head != "|") or is_derivative:
+        return None, False
+    if atom.head in OPERATORS:
+        return (1.5 if atom.head in texatoms.PRODUCTS else 0.0), False
+    # A bracket right after a name holds its argument; after a space it is a factor.
+    is_apart = atom.body[0] == " " and (atom.head.isalpha() or atom.head in (r"\left", r"\mathit"))
+    if before.head != "|" and (
+        atom.head in FACTORS or is_apart or before.head == atom.head == r"\left"
+    ):
+        return 2.0, True
+    return None, False
+
+
+def _open(atom: Atom, limit: float, bracket_limit: float, depth: int) -> list[Piece]:
+    """One piece if the atom fits. If not, an equal form that can be broken."""
+
+    def inside(tex: str) -> list[Piece]:
+        return list(_cut(texatoms.atoms(tex), limit, bracket_limit, depth))
+
+    size = atom.full_width
+    parts = [source(part) for part in atom.parts]
+    scripts = [Piece(atom.scripts, atom.script_width)]
+    if atom.head == "{" and size > bracket_limit and atom.parts[0]:
+        return inside(parts[0]) + scripts
+    if atom.head == r"\left" and atom.width > bracket_limit and "." not in atom.fences:
+        # TeX cannot break between \left and \right, but it can between brackets of fixed size.
+        big = r"\Big" if r"\frac" in atom.body else r"\big"
+        content = _cut(atom.parts[0], limit, bracket_limit, depth + 1)
+        opening, closing = atom.fences
+        return [
+            Piece(f" {big}l{opening} ", 0.6),
+            *content,
+            Piece(f" {big}r{closing}", 0.6),
+            *scripts,
+        ]
+    if size > limit and atom.head == r"\frac" and not atom.scripts:
+        # A power, because a factor that follows (a)/(b) could be read as part of the divisor.
+        return inside(rf" \left({parts[0]}\right) \left({parts[1]}\right)^{{-1}}")
+    if size > limit and atom.body.lstrip().startswith(r"\sqrt{") and not atom.scripts:
+        return inside(rf"\left({parts[0]}\right)^{{1/2}}")
+    if size > limit and atom.head == "e" and atom.power and not atom.index:
+        return inside(rf"\exp\left({atom.power.tex}\right)")
+    return [Piece(atom.tex, size)]

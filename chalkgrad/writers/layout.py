@@ -1,0 +1,113 @@
+"""Where a graph's nodes and edges go. TikZ and SVG draw the same layout. Lengths are in em."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+from fast_sugiyama import from_edges
+
+from chalkgrad.document import Graph, GraphNode
+from chalkgrad.writers.texatoms import width
+
+Point = tuple[float, float]
+PAGE_WIDTH, PAGE_HEIGHT = 41.0, 52.0
+NOTE_SIZE = 0.75  # Of operations, values and adjoints, relative to a node's label.
+WIDEST_OPERATION = 9.0
+
+
+@dataclass(frozen=True)
+class Box:
+    node: GraphNode
+    operation: str  # LaTeX; empty if there is none, or it is too long to show.
+    centre: Point
+    size: Point
+
+
+@dataclass(frozen=True)
+class Layout:
+    boxes: list[Box]
+    edges: dict[tuple[str, str], list[Point]]  # From the parent's border to the child's.
+    size: Point
+
+    @property
+    def scale(self) -> float:
+        return min(1.0, PAGE_WIDTH / self.size[0], PAGE_HEIGHT / self.size[1])
+
+
+def lay_out(graph: Graph) -> Layout:
+    """Left to right, unless that must shrink so far that top to bottom is easier to read."""
+    places, routes = _layers(graph)
+    across, down = (_place(graph, places, routes, downward) for downward in (False, True))
+    return across if across.scale >= 0.7 * down.scale else down
+
+
+def _layers(graph: Graph) -> tuple[dict[int, Point], list[list[int]]]:
+    """Each node's (layer, lane), and each edge as a route of nodes, through bends if it is long."""
+    count = len(graph.nodes)
+    ids = {node.name: number for number, node in enumerate(graph.nodes)}
+    edges = sorted({(ids[p], ids[node.name]) for node in graph.nodes for p in node.parents})
+    places: dict[int, Point] = {}
+    routes, free_lane = [], 0.0
+    for positions, _, _, links in from_edges(edges, vertex_spacing=1, dummy_vertices=True):
+        bends = {old: count + len(places) + n for n, (old, _) in enumerate(positions)}
+        ids_here = {old: int(old) if int(old) < count else new for old, new in bends.items()}
+        top = max(y for _, (_, y) in positions)
+        side = max(x for _, (x, _) in positions)
+        places |= {ids_here[old]: (top - y, free_lane + side - x) for old, (x, y) in positions}
+        free_lane = max(lane for _, lane in places.values()) + 1
+        steps = [(ids_here[start], ids_here[end]) for start, end in links or []]
+        onward = dict(steps)
+        for route in ([start, end] for start, end in steps if start < count):
+            while route[-1] >= count:
+                route.append(onward[route[-1]])
+            routes.append(route)
+    lone = [node for node in range(count) if node not in places]
+    places |= {node: (0.0, free_lane + number) for number, node in enumerate(lone)}
+    return places, sorted(routes, key=lambda route: (route[0], route[-1]))
+
+
+def _measure(node: GraphNode) -> tuple[str, Point, Point]:
+    """The operation to show, the box's size, and the room it takes with its value and adjoint."""
+    operation = node.operation.tex if node.operation else ""
+    if width(operation) > WIDEST_OPERATION:
+        operation = ""
+    size = (
+        max(width(node.label.tex), NOTE_SIZE * width(operation), 1.0) + 0.9,
+        2.9 if operation else 1.9,
+    )
+    note = NOTE_SIZE * 0.55 * max(len(node.value), len(node.adjoint))
+    return operation, size, (max(size[0], note), size[1] + (2.4 if note else 0.0))
+
+
+def _place(
+    graph: Graph, places: dict[int, Point], routes: list[list[int]], downward: bool
+) -> Layout:
+    operations, sizes, rooms = zip(*map(_measure, graph.nodes), strict=True)
+    along, aside = (1, 0) if downward else (0, 1)
+    lane_size = max(room[aside] for room in rooms) + 0.8
+    depths = dict.fromkeys(sorted({layer for layer, _ in places.values()}), 0.0)
+    for node, room in enumerate(rooms):
+        depths[places[node][0]] = max(depths[places[node][0]], room[along])
+    middles, length = {}, 0.0
+    for layer, depth in depths.items():
+        middles[layer], length = length + depth / 2, length + depth + 2.0
+    neighbours = pairwise(sorted(places.values()))
+    closest = min((b[1] - a[1] for a, b in neighbours if a[0] == b[0]), default=1.0)
+    stretch = lane_size / min(max(closest, 0.25), 1.0)
+
+    def point(node: int, shift: float = 0.0) -> Point:
+        layer, lane = places[node]
+        spot = (middles[layer] + shift, lane * stretch + lane_size / 2)
+        return spot[along], spot[aside]
+
+    def path(route: list[int]) -> list[Point]:
+        # Going down, an edge starts and ends beyond the numbers that stand above and below.
+        start, end = ((rooms if downward else sizes)[n][along] / 2 for n in (route[0], route[-1]))
+        bends = [point(n, side * depths[places[n][0]] / 2) for n in route[1:-1] for side in (-1, 1)]
+        return [point(route[0], start), *bends, point(route[-1], -end)]
+
+    extent = (length - 1.8, max(lane for _, lane in places.values()) * stretch + lane_size)
+    return Layout(
+        [Box(node, operations[n], point(n), sizes[n]) for n, node in enumerate(graph.nodes)],
+        {(graph.nodes[r[0]].name, graph.nodes[r[-1]].name): path(r) for r in routes},
+        (extent[along], extent[aside]),
+    )

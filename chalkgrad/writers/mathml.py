@@ -1,0 +1,69 @@
+"""LaTeX maths as MathML, which browsers typeset without a script or a network."""
+
+import html
+import re
+from functools import lru_cache
+from xml.etree.ElementTree import Element, tostring
+
+from latex2mathml.converter import convert_to_element
+
+THIN = "0.167em"
+TALL = {"mfrac", "mtable", "∑", "∏", "∫"}
+
+
+def tree(tex: str) -> Element:
+    root: Element = convert_to_element(tex)
+    for element in root.iter():
+        # The converter leaves entities and LaTeX's escapes in the text.
+        element.text = re.sub(r"\\([&%$#_{}])", r"\1", html.unescape(element.text or ""))
+    return root
+
+
+def is_function(element: Element) -> bool:
+    """Whether this is a name such as exp or ReLU, perhaps with a power or an index."""
+    if element.tag in ("msub", "msup", "msubsup"):
+        return is_function(element[0])
+    text = element.text or ""
+    return element.tag in ("mi", "mo") and len(text) > 1 and text.isalpha()
+
+
+@lru_cache(maxsize=4096)
+def mathml(tex: str, display: bool = False) -> str:
+    root = tree(tex)
+    root.attrib = {"displaystyle": "true"} if display else {}
+    for element in list(root.iter()):
+        if element.tag == "mrow":
+            _space_functions(element)
+            _fix_brackets(element)
+        elif element.tag == "mover" and element[1].text in ("¯", "˙", "^", "~", "¨"):
+            element.set("accent", "true")
+        elif element.tag == "mo" and element.text in ("∂", "∇", "/", "⊤"):
+            element.attrib.update(lspace="0", rspace="0")
+    return tostring(root, encoding="unicode", short_empty_elements=False)
+
+
+def _space_functions(row: Element) -> None:
+    """Browsers would set `2 \\sin x` as 2sinx: add the thin spaces that TeX adds."""
+    spaced: list[Element] = []
+    for child in row:
+        if spaced and _needs_space(spaced[-1], child):
+            spaced.append(Element("mspace", width=THIN))
+        spaced.append(child)
+    row[:] = spaced
+    for child in spaced:
+        if child.tag == "mo" and is_function(child):
+            child.tag = "mi"
+
+
+def _fix_brackets(row: Element) -> None:
+    """Browsers pad a bracket that may stretch, even around something as small as x."""
+    brackets = [child for child in row if child.get("fence") and not child.get("minsize")]
+    if brackets and not any(part.tag in TALL or part.text in TALL for part in row.iter()):
+        for bracket in brackets:
+            bracket.set("stretchy", "false")
+
+
+def _needs_space(before: Element, after: Element) -> bool:
+    if is_function(before):
+        return not "".join(after.itertext()).startswith(("(", "["))
+    return is_function(after) and (before.tag != "mo" or before.text in (")", "]"))

@@ -1,0 +1,57 @@
+"""One style for all plots, and their conversion to picture files."""
+
+from contextlib import AbstractContextManager
+from io import BytesIO
+from typing import Any
+
+import matplotlib.figure
+import matplotlib.style
+from matplotlib.rcsetup import cycler
+
+from chalkgrad.document import Figure
+
+WIDTH = 6.3  # Inches: the 16 cm of the LaTeX page, so that labels keep their size there.
+# Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
+COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#333333"]
+STYLE: dict[str, Any] = {
+    "axes.prop_cycle": cycler(color=COLOURS),
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "axes.titlesize": "medium",
+    "font.size": 8.5,
+    "legend.framealpha": 0.85,
+    "legend.edgecolor": "none",
+    "legend.fontsize": 7.5,
+    "lines.linewidth": 1.4,
+    "savefig.dpi": 160,
+    "svg.hashsalt": "chalkgrad",  # The same report gives the same file.
+}
+UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}, "png": {}}
+
+
+def _styled() -> AbstractContextManager[None]:
+    return matplotlib.style.context(["default", STYLE])
+
+
+def draw(block: Figure) -> matplotlib.figure.Figure:
+    with _styled():
+        figure = matplotlib.figure.Figure(figsize=(WIDTH, block.height), layout="constrained")
+        block.draw(figure)
+    # Titles and labels may hold users' text, where a $ is only a $.
+    for axes in figure.axes:
+        legend = axes.get_legend()
+        labels = [axes.title, axes.xaxis.label, axes.yaxis.label, *axes.texts]
+        for label in [*labels, *(legend.get_texts() if legend else [])]:
+            label.set_parse_math(False)
+    for label in [*figure.texts, *(text for key in figure.legends for text in key.get_texts())]:
+        label.set_parse_math(False)
+    return figure
+
+
+def picture(block: Figure, kind: str) -> bytes:
+    """The plot as an svg, pdf or png file."""
+    file = BytesIO()
+    figure = draw(block)
+    with _styled():
+        figure.savefig(file, format=kind, metadata=UNDATED[kind])
+    return file.getvalue()

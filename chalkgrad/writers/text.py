@@ -1,0 +1,153 @@
+"""Plain text at 80 columns, for the terminal and for pipes."""
+
+import re
+import textwrap
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
+from typing import assert_never
+
+from chalkgrad import document as doc
+from chalkgrad.writers import Target, columns
+from chalkgrad.writers.console import printable
+
+WIDTH = 80
+RELATIONS = {"=": "=", r"\approx": "≈"}
+
+
+def write(document: doc.Document, target: Target) -> str:
+    head = [_heading(document.title, "="), _wrap(inline(document.subtitle))]
+    return "\n\n".join(filter(None, [*head, *_blocks(document.blocks, 0)])) + "\n"
+
+
+def inline(text: doc.Text) -> str:
+    """Text with its maths as plain characters, on one line."""
+    return re.sub(r"[\n\t]", " ", printable("".join(map(_span, doc.spans(text)))))
+
+
+def _span(span: doc.Span) -> str:
+    if isinstance(span, str):
+        return span
+    if span.text is not None:
+        return span.text
+    from chalkgrad.writers.plainmath import plain_math
+
+    assert isinstance(span, doc.Math)
+    return plain_math(span.tex)
+
+
+def _blocks(blocks: Sequence[doc.Block], depth: int) -> Iterator[str]:
+    for block in blocks:
+        if isinstance(block, doc.Section):
+            yield _heading(block.title, "-" if depth == 0 else ".")
+            yield from _blocks(block.blocks, depth + 1)
+        else:
+            yield _block(block)
+
+
+def _block(block: doc.Leaf) -> str:
+    match block:
+        case doc.Paragraph():
+            return _wrap(inline(block.text))
+        case doc.Bullets():
+            return "\n".join(_wrap(inline(item), "  - ", "    ") for item in block.items)
+        case doc.Listing():
+            return textwrap.indent(printable(block.source.rstrip()), "    ")
+        case doc.Derivation():
+            return "\n".join(map(_equation, block.equations)).strip("\n")
+        case doc.Table():
+            return _table(block)
+        case doc.Figure():
+            return _wrap(f"[Plot, shown in HTML and PDF] {inline(block.caption)}")
+        case doc.Graph():
+            return _graph(block)
+        case doc.Check():
+            detail = f": {inline(block.detail)}" if block.detail else ""
+            return _wrap(f"[{block.verdict}] {inline(block.name)}{detail}", "", "    ")
+    assert_never(block)
+
+
+def _wrap(text: str, first: str = "", rest: str = "") -> str:
+    if len(first + text) <= WIDTH:
+        return first + text
+    return textwrap.fill(
+        text, WIDTH, initial_indent=first, subsequent_indent=rest, break_on_hyphens=False
+    )
+
+
+def _heading(title: doc.Text, rule: str) -> str:
+    text = inline(title)
+    return f"{_wrap(text)}\n{rule * min(len(text), WIDTH)}"
+
+
+def _equation(equation: doc.Equation) -> str:
+    result = ["", _wrap(inline(equation.lead))] if equation.lead else []
+    left = f"  {inline(equation.left)} "
+    rights = [
+        f"{RELATIONS.get(link.relation) or inline(doc.Math(link.relation))} {inline(link.right)}"
+        for link in equation.links
+    ]
+    if len(left + " ".join(rights)) <= WIDTH and not any(link.reason for link in equation.links):
+        return "\n".join([*result, (left + " ".join(rights)).rstrip()])
+    if len(left) > 24:
+        result.append(_formula(left.strip(), "  "))
+        left = " " * 4
+    for link, right in zip(equation.links, rights, strict=True):
+        result.append(_formula(right, left))
+        left = " " * len(left)
+        reason = f"[{inline(link.reason)}]"
+        if link.reason and len(result[-1] + reason) + 3 <= WIDTH:
+            result[-1] += f"   {reason}"
+        elif link.reason:
+            result.append(_wrap(reason, left + "    ", left + "     "))
+    return "\n".join(result)
+
+
+def _formula(text: str, start: str) -> str:
+    """Break before an operator, so that the next line is seen to go on."""
+    result = [start]
+    for part in re.split(r"(?= [-−+] )|(?<=\))(?=[*/][^*])", text):
+        if len(result[-1] + part) > WIDTH and result[-1] != start:
+            result.append(" " * (len(start) + 2) + part.lstrip())
+        else:
+            result[-1] += part
+    return "\n".join(_wrap(line, "", " " * (len(start) + 2)) for line in result)
+
+
+def _table(table: doc.Table) -> str:
+    cells = [[inline(cell) for cell in row] for row in (table.header, *table.rows)]
+    by_column = list(zip(*cells, strict=True))
+    natural = [max(map(len, column)) for column in by_column]
+    least = [max(map(len, " ".join(column).split()), default=1) for column in by_column]
+    parts = [_wrap(inline(table.caption))] if table.caption else []
+    for group in columns.plan(natural, least, WIDTH - 2, 2):
+        widths = {column: max(int(size), 1) for column, size in group.items()}
+        header, *body = (_table_row(row, widths, table.align) for row in cells)
+        rule = "  " + "  ".join("-" * size for size in widths.values())
+        parts.append("\n".join([header, rule, *body]))
+    return "\n\n".join(parts)
+
+
+def _table_row(row: list[str], widths: dict[int, int], align: str) -> str:
+    wrapped = [
+        [row[column]]
+        if len(row[column]) <= size
+        else textwrap.wrap(row[column], size, break_on_hyphens=False)
+        for column, size in widths.items()
+    ]
+    return "\n".join(
+        "".join(
+            "  " + (text.rjust(size) if align[column : column + 1] == "r" else text.ljust(size))
+            for text, (column, size) in zip(line, widths.items(), strict=True)
+        ).rstrip()
+        for line in zip_longest(*wrapped, fillvalue="")
+    )
+
+
+def _graph(graph: doc.Graph) -> str:
+    labels = {node.name: inline(node.label) for node in graph.nodes}
+    arrows = [
+        f"{', '.join(labels[parent] for parent in node.parents)} → {labels[node.name]}"
+        for node in graph.nodes
+        if node.parents
+    ]
+    return "\n".join(["The graph's edges:", *(_wrap(arrow, "  ", "    ") for arrow in arrows)])

@@ -1,0 +1,104 @@
+"""Literal text as LaTeX that pdflatex sets as it was typed."""
+
+import re
+import unicodedata
+
+from chalkgrad.writers.console import printable
+
+MATHS = {
+    "−": "-",
+    "∂": r"\partial",
+    "∇": r"\nabla",
+    "≈": r"\approx",
+    "≤": r"\le",
+    "≥": r"\ge",
+    "≠": r"\ne",
+    "∼": r"\sim",
+    "∞": r"\infty",
+    "√": r"\surd",
+    "∑": r"\Sigma",
+    "∫": r"\smallint",
+    "∈": r"\in",
+    "→": r"\to",
+    "←": r"\leftarrow",
+    "⇒": r"\Rightarrow",
+    "⊙": r"\odot",
+    "⊤": r"\top",
+    "⋅": r"\cdot",
+    "‖": r"\|",
+    "⟨": r"\langle",
+    "⟩": r"\rangle",
+    "′": "{}'",
+    "″": "{}''",
+    "ℓ": r"\ell",
+    "ε": r"\varepsilon",
+    "ϵ": r"\epsilon",
+    "φ": r"\varphi",
+    "ϕ": r"\phi",
+    "λ": r"\lambda",
+    "Λ": r"\Lambda",
+    "ς": r"\varsigma",
+    # Greek letters that look Latin have no command.
+    **dict(zip("οΑΒΕΖΗΙΚΜΝΟΡΤΧ", "oABEZHIKMNOPTX", strict=True)),
+}
+ESCAPES = {
+    **{character: "\\" + character for character in "#$%&_{}"},
+    # Braces keep these from acting as an optional argument, or joining as in -- and <<.
+    **{character: f"{{{character}}}" for character in "[]*<>-,"},
+    "\\": r"\textbackslash{}",
+    "^": r"\textasciicircum{}",
+    "~": r"\textasciitilde{}",
+    '"': r"\textquotedbl{}",
+    "`": r"\textasciigrave{}",
+    "\n": " ",
+    "\t": " ",
+}
+ACCENTS = {"\u0302": r"\hat", "\u0304": r"\bar", "\u0307": r"\dot"}
+# What LaTeX's T1 encoding has of Unicode.
+AS_IT_IS = re.compile("(?![ĦħĸĿŀŉŦŧſ])[ -~\xa0-\u017f–—‘’“”„…•€‰]")
+SPECIAL = re.compile(r".[\u0302\u0304\u0307]|-(?=-)|,(?=,)|[^\w .,:;()/+='!?-]|[^\x00-\x7f]|_")
+LONG_WORD = 24
+
+
+def escape(text: str) -> str:
+    """Escaped text. Words too long for a column may break anywhere."""
+    words = unicodedata.normalize("NFC", printable(text)).split(" ")
+    return " ".join(
+        _escape(word)
+        if len(word) <= LONG_WORD
+        else r"\allowbreak{}".join(_escape(word[at : at + 4]) for at in range(0, len(word), 4))
+        for word in words
+    )
+
+
+def escape_listing(line: str) -> str:
+    """Inside `alltt`, only the backslash and the braces keep their meaning."""
+    return re.sub(
+        r"[\\{}]|[^\x00-\x7f]",
+        lambda found: rf"\symbol{{{ord(found[0])}}}" if found[0].isascii() else _escape(found[0]),
+        unicodedata.normalize("NFC", printable(line)),
+    )
+
+
+def _escape(word: str) -> str:
+    return SPECIAL.sub(lambda found: _character(found[0]), word)
+
+
+def _character(character: str) -> str:
+    if len(character) == 2:
+        return rf"\ensuremath{{{ACCENTS[character[1]]}{{\mbox{{{_escape(character[0])}}}}}}}"
+    if character in ESCAPES:
+        return ESCAPES[character]
+    if AS_IT_IS.match(character):
+        return character
+    if character in MATHS:
+        return rf"\ensuremath{{{MATHS[character]}}}"
+    if "Α" <= character <= "Ω" or "α" <= character <= "ω":
+        name = unicodedata.name(character, "SIGMA").split()[-1].lower()
+        return rf"\ensuremath{{\{name.capitalize() if character.isupper() else name}}}"
+    if (parts := unicodedata.normalize("NFKD", character)) != character:
+        kind = unicodedata.decomposition(character).split()[0]
+        command = {"<super>": r"\textsuperscript", "<sub>": r"\textsubscript"}.get(kind, "")
+        return f"{command}{{{_escape(parts)}}}"
+    # pdflatex has no glyph for it, and stopping would lose the whole document.
+    return f"{{[}}U+{ord(character):04X}{{]}}"
