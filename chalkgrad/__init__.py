@@ -7,6 +7,8 @@ deriving a formula does not wait for pandas, nor training for SymPy.
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from chalkgrad import shadowing  # noqa: F401  # isort: split
+
 from calc.errors import InputError
 from chalkgrad.report import Report
 

@@ -72,6 +72,13 @@ class Paragraph:
 
 
 @dataclass(frozen=True)
+class Question:
+    """A task as it is set, marked off from the solution that follows."""
+
+    text: Text
+
+
+@dataclass(frozen=True)
 class Bullets:
     items: Sequence[Text]
 
@@ -179,7 +186,9 @@ class Section:
     blocks: Sequence[Block]
 
 
-Leaf: TypeAlias = Paragraph | Bullets | Listing | Derivation | Table | Figure | Graph | Check
+Leaf: TypeAlias = (
+    Paragraph | Question | Bullets | Listing | Derivation | Table | Figure | Graph | Check
+)
 Block: TypeAlias = Section | Leaf
 
 

@@ -98,6 +98,8 @@ def _block(block: doc.Leaf) -> str:
     match block:
         case doc.Paragraph():
             return _tag("p", block.text)
+        case doc.Question():
+            return _tag("blockquote", block.text)
         case doc.Bullets():
             return f"<ul>{''.join(_tag('li', item) for item in block.items)}</ul>"
         case doc.Listing():

@@ -82,6 +82,8 @@ def _block(block: doc.Leaf, target: Target) -> str:
     match block:
         case doc.Paragraph():
             return _paragraph(block.text)
+        case doc.Question():
+            return _environment("quote", [r"\slshape", _paragraph(block.text)])
         case doc.Bullets():
             items = [rf"\item {_paragraph(item)}" for item in block.items]
             return _environment("itemize", items) if items else ""

@@ -53,6 +53,8 @@ def _block(block: doc.Leaf, target: Target) -> list[str]:
     match block:
         case doc.Paragraph():
             return [_inline(block.text)]
+        case doc.Question():
+            return [f"> {_inline(block.text)}"]
         case doc.Bullets():
             return ["\n".join(f"- {_inline(item)}" for item in block.items)]
         case doc.Listing():

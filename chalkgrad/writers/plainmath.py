@@ -72,7 +72,7 @@ def _row(row: Element) -> str:
             line += " " * (before.isalnum() or before in ")²") + text + " " * (after not in "([")
         else:
             line += " " * (child.tag == "mfrac" and before not in "−([") + text
-            line += " " * (child.tag in ("msub", "msup", "msubsup") and after.isalnum())
+            line += " " * (child.tag in ("msub", "msup", "msubsup", "msqrt") and after.isalnum())
     return line
 
 

@@ -1,5 +1,6 @@
 """One style for all plots, and their conversion to picture files."""
 
+from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from io import BytesIO
 from typing import Any
@@ -7,8 +8,10 @@ from typing import Any
 import matplotlib.figure
 import matplotlib.style
 from matplotlib.rcsetup import cycler
+from matplotlib.text import Text
 
 from chalkgrad.document import Figure
+from chalkgrad.writers.console import printable
 
 WIDTH = 6.3  # Inches: the 16 cm of the LaTeX page, so that labels keep their size there.
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
@@ -37,15 +40,18 @@ def draw(block: Figure) -> matplotlib.figure.Figure:
     with _styled():
         figure = matplotlib.figure.Figure(figsize=(WIDTH, block.height), layout="constrained")
         block.draw(figure)
-    # Titles and labels may hold users' text, where a $ is only a $.
-    for axes in figure.axes:
-        legend = axes.get_legend()
-        labels = [axes.title, axes.xaxis.label, axes.yaxis.label, *axes.texts]
-        for label in [*labels, *(legend.get_texts() if legend else [])]:
-            label.set_parse_math(False)
-    for label in [*figure.texts, *(text for key in figure.legends for text in key.get_texts())]:
-        label.set_parse_math(False)
+    for label in _labels(figure):
+        label.set(text=printable(label.get_text()), parse_math=False)
     return figure
+
+
+def _labels(figure: matplotlib.figure.Figure) -> Iterator[Text]:
+    """Whatever may hold users' text, where a $ is only a $. Ticks such as 10⁻⁵ are maths."""
+    yield from figure.texts
+    for axes in figure.axes:
+        yield from (axes.title, axes.xaxis.label, axes.yaxis.label, *axes.texts)
+    for legend in filter(None, [*figure.legends, *(axes.get_legend() for axes in figure.axes)]):
+        yield from (legend.get_title(), *legend.get_texts())
 
 
 def picture(block: Figure, kind: str) -> bytes:

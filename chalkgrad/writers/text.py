@@ -48,6 +48,8 @@ def _block(block: doc.Leaf) -> str:
     match block:
         case doc.Paragraph():
             return _wrap(inline(block.text))
+        case doc.Question():
+            return _wrap(inline(block.text), "| ", "| ")
         case doc.Bullets():
             return "\n".join(_wrap(inline(item), "  - ", "    ") for item in block.items)
         case doc.Listing():

@@ -1,0 +1,75 @@
+import json
+
+import pytest
+
+from chalkgrad import InputError, Report
+from chalkgrad import document as doc
+from chalkgrad.output import spreadsheet_text
+
+
+def report(draw=lambda figure: figure.subplots().plot([1, 2]), **options):
+    document = doc.Document("Title", [doc.Figure(draw, "A line")])
+    return Report(None, True, lambda: document, lambda: {"value": 1}, **options)
+
+
+def test_the_ending_picks_the_format(tmp_path):
+    report().save(tmp_path / "a.JSON")
+    report().save(tmp_path / "my notes.md")
+    assert json.loads((tmp_path / "a.JSON").read_text()) == {"value": 1}
+    picture = (tmp_path / "my notes.md").read_text().split("![Plot](")[1].split(")")[0]
+    assert (tmp_path / picture).read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize(("name", "format"), [("a.docx", None), ("a.html", "latex"), ("a", "doc")])
+def test_an_unclear_format_is_refused(tmp_path, name, format):
+    with pytest.raises(InputError):
+        report().save(tmp_path / name, format)
+    assert not list(tmp_path.iterdir())
+
+
+def test_output_never_replaces_an_input(tmp_path):
+    source = tmp_path / "answer.md"
+    source.write_text("mine")
+    (tmp_path / "link.md").symlink_to(source)
+    for name in ("answer.md", "link.md"):
+        with pytest.raises(InputError, match="is an input"):
+            report(inputs=[source]).save(tmp_path / name)
+    assert source.read_text() == "mine"
+
+
+def test_an_interrupted_run_leaves_earlier_output_and_nothing_else(tmp_path):
+    def interrupt(figure):
+        raise KeyboardInterrupt
+
+    (tmp_path / "a.html").write_text("earlier")
+    with pytest.raises(KeyboardInterrupt):
+        report(interrupt).save(tmp_path / "a.html")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
+
+
+def test_without_tex_the_source_is_kept_and_replaces_nothing(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    (tmp_path / "a.tex").write_text("by hand")
+    with pytest.raises(InputError, match=r"Install TeX Live.*kept in .*a-2\.tex"):
+        report().save(tmp_path / "a.pdf")
+    assert (tmp_path / "a.tex").read_text() == "by hand"
+    assert r"\includegraphics" in (tmp_path / "a-2.tex").read_text()
+
+
+def test_a_folder_leaves_out_the_pdf_without_tex(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    report(folder_formats=("html", "pdf")).save(tmp_path / "out")
+    assert [path.name for path in (tmp_path / "out").iterdir()] == ["report.html"]
+
+
+def test_the_same_report_gives_the_same_page():
+    assert report().render("html") == report().render("html")
+
+
+def test_figures_are_matplotlib_objects():
+    (figure,) = report().figures
+    assert list(figure.axes[0].lines[0].get_ydata()) == [1, 2]
+
+
+def test_a_name_cannot_become_a_spreadsheet_formula():
+    assert [spreadsheet_text(name) for name in ("=1+1", " @x", "Ada")] == ["'=1+1", "' @x", "Ada"]

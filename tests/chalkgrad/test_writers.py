@@ -1,0 +1,168 @@
+import re
+import subprocess
+from html.parser import HTMLParser
+from itertools import combinations
+
+import pytest
+import sympy
+from hypothesis import given
+from hypothesis import strategies as st
+
+from chalkgrad import document as doc
+from chalkgrad.document import Math
+from chalkgrad.writers import Target, breaking, pdf, texatoms, write
+from chalkgrad.writers.layout import lay_out
+from chalkgrad.writers.plainmath import plain_math
+
+AWKWARD = r"a_b 5% $x$ #1 & {c} \input{f} ^^41 ~ <script>|`*[d](e)"
+x, a = sympy.symbols("x alpha")
+LONG = sympy.expand((x + a + sympy.sin(x)) ** 5)
+LONG_FORMS = [LONG, sympy.exp(LONG) * sympy.cos(LONG), LONG / (1 + sympy.sqrt(LONG)), x**LONG]
+
+
+def everywhere(text):
+    """A document with the text in every place that takes text."""
+
+    def draw(figure):
+        axes = figure.subplots()
+        axes.plot([1, 2], label=text)
+        axes.set(xlabel=text, title=text)
+        axes.legend()
+
+    link = doc.Link(Math("1"), text)
+    blocks = [
+        doc.Paragraph((text, " ", doc.Code(text), " ", doc.Strong(text))),
+        doc.Question(text),
+        doc.Bullets([text]),
+        doc.Listing(text + "\n\\end{alltt}\n```"),
+        doc.Graph([doc.GraphNode(text, Math("x"), value=text)], text),
+        doc.Derivation([doc.Equation(Math("x"), [link], text, doc.Focus(text))]),
+        doc.Table([text, "n"], [[text, "1"], ["[1]", "*"]], text),
+        doc.Figure(draw, text),
+        doc.Check(text, False, text),
+    ]
+    return doc.Document(text, [doc.Section(text, blocks)], text)
+
+
+def typeset(document):
+    target = Target(picture_folder="figures")
+    return pdf.typeset(write(document, "latex", target), target.pictures)
+
+
+def overfull(log):
+    return [float(size) for size in re.findall(r"Overfull \\hbox \(([\d.]+)pt", log)]
+
+
+@pytest.mark.tex
+@pytest.mark.filterwarnings("ignore:Glyph")
+def test_users_text_stays_text_in_a_pdf():
+    content, _ = typeset(everywhere(AWKWARD + " σ² W̄ᵀ é 中 \x1b"))
+    shown = subprocess.run(["pdftotext", "-", "-"], input=content, capture_output=True).stdout
+    assert r"5% $x$ #1 & {c} \input{f}" in shown.decode()
+    assert "[U+4E2D]" in shown.decode()
+
+
+@pytest.mark.tex
+def test_every_latin_and_greek_letter_compiles():
+    letters = " ".join(map(chr, [*range(0x250), *range(0x370, 0x400), *range(0x2000, 0x2300)]))
+    content, _ = typeset(doc.Document("Letters", [doc.Paragraph(letters), doc.Listing(letters)]))
+    assert content.startswith(b"%PDF")
+
+
+@pytest.mark.tex
+def test_long_maths_and_wide_tables_stay_on_the_page():
+    maths = [Math(sympy.latex(form)) for form in LONG_FORMS]
+    blocks = [
+        doc.Derivation([doc.equation(Math("y"), *maths), doc.equation(maths[0], Math("0"))]),
+        doc.Derivation([doc.Equation(Math("y"), [doc.Link(m, "a reason " * 9) for m in maths])]),
+        doc.Paragraph(("Inline, ", maths[1], " and " + "w" * 200)),
+        doc.Table(["a", "b", "c"], [["some words " * 20, maths[0], maths[2]]]),
+        doc.Table([f"column {n}" for n in range(30)], [["1.23456"] * 30]),
+    ]
+    _, log = typeset(doc.Document("Long", blocks))
+    assert max(overfull(log), default=0) < 5
+
+
+@pytest.mark.tex
+def test_a_fragment_compiles_with_the_packages_that_it_names():
+    fragment = write(everywhere("plain"), "latex", Target(fragment=True))
+    preamble = "".join(re.findall(r"^% (\\usepackage.*)", fragment, re.MULTILINE))
+    source = rf"\documentclass{{article}}{preamble}\begin{{document}}{fragment}\end{{document}}"
+    assert pdf.typeset(source, {})[0].startswith(b"%PDF")
+
+
+def test_users_text_stays_text_in_html():
+    tags, texts = [], []
+
+    class Page(HTMLParser):
+        def handle_starttag(self, tag, attrs):
+            tags.append(tag)
+
+        def handle_data(self, data):
+            texts.append(data)
+
+    page = write(everywhere(AWKWARD), "html", Target())
+    Page().feed(page)
+    assert tags.count("script") == 1  # Ours, which steps through the graph.
+    assert texts.count(AWKWARD) > 10
+    assert not re.search(r"(src|href)=\"(?!data:)", page)
+
+
+def test_users_text_stays_text_in_markdown():
+    page = write(doc.Document("T", [doc.Paragraph("1. *a* <b> $5 [c](d)")]), "markdown", Target())
+    assert r"1\. \*a\* \<b\> \$5 \[c\](d)" in page
+
+
+def test_the_terminal_gets_no_control_codes_and_no_long_lines():
+    document = everywhere("\x1b[2J\u202e" + "word " * 40)
+    maths = doc.Derivation([doc.equation(Math("y"), Math(sympy.latex(LONG)))])
+    text = write(doc.Document("T", [*document.blocks[0].blocks[:3], maths]), "text", Target())
+    assert "\x1b" not in text and "\u202e" not in text
+    assert max(map(len, text.splitlines())) <= 80
+
+
+@pytest.mark.parametrize(
+    ("tex", "text"),
+    [
+        (r"\frac{a + b}{2 c}", "(a + b)/(2c)"),
+        (r"\frac{1}{2} x", "(1/2) x"),
+        (r"-\frac{\partial y}{\partial f_1}", "−∂y/∂f₁"),
+        (r"e^{-2 n t^2}", "e^(−2nt²)"),
+        (r"\sqrt{x + 1} \le \sigma^2", "√(x + 1) ≤ σ²"),
+        (r"\sqrt{2} \pi", "√2 π"),
+        (r"\bar{W} = \bar{Z}^\top X", "W̄ = Z̄ᵀ X"),
+        (r"26{,}492", "26,492"),
+    ],
+)
+def test_maths_as_plain_text_keeps_its_meaning(tex, text):
+    assert plain_math(tex) == text
+
+
+def test_breaking_a_sum_loses_nothing():
+    tex = sympy.latex(LONG)
+    lines = breaking.lines(tex, 25)
+    assert "".join(lines).replace(" ", "") == tex.replace(" ", "")
+    assert all(texatoms.width(line) <= 25 for line in lines)
+    assert all(line.startswith("+") for line in lines[1:])
+
+
+@st.composite
+def graphs(draw):
+    nodes = []
+    for number in range(draw(st.integers(1, 25))):
+        earlier = [node.name for node in nodes]
+        parents = draw(st.lists(st.sampled_from(earlier), max_size=3)) if earlier else []
+        nodes.append(doc.GraphNode(f"v{number}", Math(f"v_{{{number}}}"), parents))
+    return doc.Graph(nodes)
+
+
+@given(graphs())
+def test_a_layout_has_every_edge_and_no_overlapping_nodes(graph):
+    layout = lay_out(graph)
+    assert set(layout.edges) == {(p, node.name) for node in graph.nodes for p in node.parents}
+    for one, other in combinations(layout.boxes, 2):
+        assert any(
+            abs(one.centre[k] - other.centre[k]) >= (one.size[k] + other.size[k]) / 2
+            for k in (0, 1)
+        )
+    assert lay_out(graph) == layout
