@@ -99,7 +99,7 @@ def load(
 ) -> Dataset:
     """Read a table, and choose inputs `x` and a target `y`: a number, or one of two classes."""
     table = read_table(source)
-    target, why_target = _choose_target(table, y)
+    target, why_target = _choose_target(table, y, classes)
     others = [column for column in table.columns if column is not target]
     if x is None or x == ():
         left_out = {c.name: reason for c in others if (reason := _why_not_input(table, c))}
@@ -131,14 +131,17 @@ def load(
     return dataset
 
 
-def _choose_target(table: Table, y: Key | None) -> tuple[Column, str]:
+def _choose_target(table: Table, y: Key | None, classes: bool) -> tuple[Column, str]:
     if y is not None:
         return _find(table, y), "as asked"
     for name in "yY":
         for column in table.columns:
             if column.name == name:
                 return column, "because of its name"
-    return table.columns[-1], "because it is the last column"
+    last, numeric = table.columns[-1], [column for column in table.columns if column.numeric]
+    if classes or last.numeric or last.empty or len(numeric) < 2:
+        return last, "because it is the last column"
+    return numeric[-1], "because it is the last column of numbers"
 
 
 def _choose_inputs(table: Table, x: Keys, target: Column) -> list[Column]:

@@ -81,6 +81,8 @@ def _names_columns(grid: Grid, row: int, width: int) -> bool:
     cells = grid.cells[row]
     fits = not (grid.cells[row:SAMPLE, grid.lengths[row] :] != "").any(axis=0).any()
     fits = (fits and grid.lengths[row] <= len(cells)) or _lacks_index_name(grid, row)
+    if cells[0].endswith(":"):  # As in "Source:", with its value in the next cell.
+        return all(cell.endswith(":") for cell in cells)
     return bool(fits and ((cells != "").sum() >= min(2, width) or not cells[0]))
 
 
