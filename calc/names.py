@@ -1,0 +1,126 @@
+r"""Names. `f1`, `f_1`, `f_{1}` and `f₁` are one name; so are `mu`, `\mu` and `μ`."""
+
+import re
+import unicodedata
+from collections.abc import Collection, Iterable
+from functools import lru_cache
+from typing import NamedTuple
+
+_GREEK_WORDS = (
+    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau "
+    "upsilon phi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega ell"
+)
+GREEK = dict(zip("αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩℓ", _GREEK_WORDS.split(), strict=True))
+_VARIANTS = {"ϵ": "epsilon", "ϑ": "theta", "ϕ": "phi", "ϱ": "rho", "µ": "mu", "ς": "sigma"}
+_SPELLED_OUT = str.maketrans(GREEK | _VARIANTS)
+
+_MARKS = {"\u0307": "dot", "\u0308": "ddot", "\u0304": "bar", "\u0305": "bar", "\u0302": "hat"}
+_MARKS["\u0303"] = "tilde"
+_ACCENTS = "d?dot|bar|overline|hat|tilde"
+_FONT = r"\\(?:operatorname|math(?:rm|it|bf|sf|cal|bb|tt)|text(?:rm|it|bf|tt)?|boldsymbol|bm|vec)"
+_WRAPPER = rf"(?:\\(?:wide)?(?:{_ACCENTS})|{_FONT})(?![A-Za-z])"
+_BRACED = r"\{(?:[^{}\n]|\{(?:[^{}\n]|\{[^{}\n]*\})*\})*\}"
+_GREEK = "".join(GREEK | _VARIANTS)
+_MARK = "".join(_MARKS)
+_ACCENTED = "ȧḃċḋėḟġḣṁṅȯṗṙṡṫẇẋẏżāēḡīōūȳâĉĝĥŝûŵŷẑẍÿ"
+_LOW = "₀-₉ᵢⱼₖₙₜ"
+
+# After one letter, a subscript of digits ends the name, so that w_1x_1 is a product.
+PATTERN = (
+    rf"(?:(?:{_WRAPPER}\s*)+(?:{_BRACED}|\\[A-Za-z]+|[A-Za-z])|\\[A-Za-z]+"
+    rf"|[A-Za-z]{{2}}[A-Za-z0-9]*(?:_[A-Za-z0-9]+)*|[A-Za-z][0-9][A-Za-z0-9]*"
+    rf"|[A-Za-z{_GREEK}{_ACCENTED}][{_MARK}]*[0-9]*)"
+    rf"(?:_+(?:(?:{_FONT})?{_BRACED}|\\[A-Za-z]+|[0-9]+|[A-Za-z0-9{_GREEK}]+)|[{_LOW}{_MARK}]+)*"
+    r"(?:\^\{(?:\(\d+\)|\[\w+\])\})?_*'*"
+)
+
+
+class Parts(NamedTuple):
+    r"""\bar{f}_1 has the stem f, the subscript 1 and the accents ("bar",)."""
+
+    stem: str
+    subscript: str
+    accents: tuple[str, ...]
+
+
+@lru_cache(maxsize=4096)
+def parts(name: str) -> Parts:
+    if simple := re.fullmatch(r"([A-Za-z])_?([0-9]*)", name):
+        return Parts(simple[1], simple[2] or name[1:], ())
+    text = re.sub(rf"(?<![{_LOW}])(?=[{_LOW}])", "_", name).translate(_SPELLED_OUT)
+    text = unicodedata.normalize("NFKD", text)
+    commands = re.findall(rf"\\(?:wide)?({_ACCENTS})(?![A-Za-z])", text)
+    accents = [command.replace("overline", "bar") for command in reversed(commands)]
+    accents += [_MARKS[mark] for mark in text if mark in _MARKS]
+    primes = ["prime"] * text.count("'")
+    text = re.sub(r"\^\{[(\[](\w+)[)\]]\}", r"_\1", text)  # A layer's index, as in W^{(1)}.
+    text = re.sub(rf"{_WRAPPER}|\\var|[\\{{}}\s'{_MARK}]", "", text).replace(",", "_")
+    text = re.sub(r"^([A-Za-z][0-9]*)(bar|dot)$", r"\1_\2", text)
+    suffixes: list[str] = []
+    while suffix := re.fullmatch(r"(.+)_(d?dot|bar|hat|tilde|prime)", text):
+        text = suffix[1]
+        suffixes.insert(0, suffix[2])
+    split = re.fullmatch(r"([A-Za-z]+)(?:_(.+)|([0-9]+(?:_.+)?))", text)
+    stem, subscript = (split[1], split[2] or split[3]) if split else (text, "")
+    return Parts(stem, subscript, (*accents, *suffixes, *primes))
+
+
+def key(name: str) -> str:
+    """The same string for all spellings of one name. It is itself such a spelling."""
+    return written(parts(name))
+
+
+def written(name: Parts) -> str:
+    subscript = name.subscript
+    if re.search(r"\W", subscript):
+        subscript = f"{{{subscript}}}"
+    return "_".join(filter(None, (name.stem, subscript, *name.accents)))
+
+
+def spelling(name: str) -> str:
+    """The name as typed, but without LaTeX."""
+    return key(name) if "\\" in name or "{" in name else name
+
+
+def is_name(text: str) -> bool:
+    stem, subscript, _ = parts(text)
+    legal = re.fullmatch(r"[A-Za-z]\w*", stem, re.A) and re.fullmatch(r"[\w+-]*", subscript, re.A)
+    return bool(legal and re.fullmatch(PATTERN, text))
+
+
+def is_letter(stem: str) -> bool:
+    return len(stem) == 1 or stem in GREEK.values()
+
+
+def accented(name: str, accent: str) -> str:
+    """f1 with a bar is f1_bar."""
+    return (key(name) if name.endswith("'") else name) + "_" + accent
+
+
+def fresh(wanted: Iterable[str], taken: Collection[str]) -> str:
+    """The first of the wanted names whose key is not taken."""
+    return next(name for name in wanted if key(name) not in taken)
+
+
+@lru_cache(maxsize=4096)
+def tex(name: str) -> str:
+    stem, subscript, accents = parts(name)
+    if subscript and not is_letter(stem) and not subscript.isdigit():
+        stem, subscript = f"{stem}_{subscript}", ""
+    result = _word(stem, italic_up_to=1)
+    for accent in accents:
+        if accent != "prime":
+            wide = accent == "bar" and not is_letter(stem)
+            result = rf"\overline{{{result}}}" if wide else rf"\{accent}{{{result}}}"
+    if subscript:
+        pieces = subscript.split("_") if "" not in subscript.split("_") else [subscript]
+        result += f"_{{{','.join(_word(piece, italic_up_to=2) for piece in pieces)}}}"
+    return result + "'" * accents.count("prime")
+
+
+def _word(word: str, italic_up_to: int) -> str:
+    if word in GREEK.values():
+        return "\\" + word
+    if re.fullmatch(rf"[A-Za-z0-9+-]{{1,{italic_up_to}}}|[A-Za-z]?[0-9+-]+", word):
+        return word
+    return r"\mathrm{" + re.sub(r"[^A-Za-z0-9+-]", r"\\_", word) + "}"

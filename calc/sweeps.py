@@ -1,0 +1,110 @@
+"""Forward and reverse mode. Both are the chain rule, applied once for each edge of the graph.
+
+Forward mode carries tangents  v̇ = ∂v/∂x  from the inputs:   v̇ = Σ_parents u  (∂v/∂u) u̇
+Reverse mode carries adjoints  ū = ∂y/∂u  from the outputs:  ū = Σ_children v  v̄ (∂v/∂u)
+
+A sweep only lists these sums. Other modules fill in numbers, formulas or code.
+"""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from itertools import count
+from typing import Literal
+
+from calc import names
+from calc.graph import Graph, Node
+from calc.program import Line
+from calc.tree import ONE, Name, Tree, product_of, sum_of
+
+
+@dataclass(frozen=True)
+class Term:
+    """The local derivative ∂node/∂parent, times the sweep's earlier result for `source`."""
+
+    node: Node
+    parent: str
+    source: str
+
+
+@dataclass(frozen=True)
+class Step:
+    """The tangent or adjoint of `target`: its seed, if it has one, plus its terms."""
+
+    target: str
+    terms: tuple[Term, ...]
+    seed: Tree | None = None
+
+
+@dataclass(frozen=True)
+class Sweep:
+    mode: Literal["forward", "reverse"]
+    seeds: Mapping[str, Tree]
+    steps: tuple[Step, ...]  # Names that have no step have the derivative 0.
+
+    @property
+    def origin(self) -> str | None:
+        """The x of ∂v/∂x or the y of ∂y/∂u. There is none if the seeds are a general vector."""
+        return next(iter(self.seeds)) if list(self.seeds.values()) == [ONE] else None
+
+
+def forward(graph: Graph, seeds: Mapping[str, Tree]) -> Sweep:
+    """Tangents of all nodes, from those of some inputs. {x: 1} gives derivatives by x."""
+    reached = graph.downstream(seeds)
+    steps = []
+    for name in sorted(reached, key=graph.place.__getitem__):
+        node = graph.node.get(name)
+        terms = [Term(node, u, source=u) for u in node.parents if u in reached] if node else []
+        steps.append(Step(name, tuple(terms), seeds.get(name)))
+    return Sweep("forward", seeds, tuple(steps))
+
+
+def reverse(
+    graph: Graph, seeds: Mapping[str, Tree], active: Collection[str] | None = None
+) -> Sweep:
+    """Adjoints from those of some outputs. {y: 1} gives derivatives of y.
+
+    `active` limits the sweep to the nodes downstream of the inputs that are asked for.
+    """
+    active = graph.downstream(graph.inputs) if active is None else active
+    reached = sorted(graph.upstream(seeds), key=graph.place.__getitem__)
+    terms: dict[str, list[Term]] = {name: [] for name in reached if name in active}
+    for name in terms:
+        if node := graph.node.get(name):
+            for parent in node.parents:
+                if parent in terms:
+                    terms[parent].append(Term(node, parent, source=name))
+    nodes = [name for name in reversed(terms) if name in graph.node]
+    inputs = [name for name in terms if name not in graph.node]
+    steps = tuple(Step(name, tuple(terms[name]), seeds.get(name)) for name in nodes + inputs)
+    return Sweep("reverse", seeds, steps)
+
+
+def multiplications(graph: Graph, wrt: Collection[str]) -> int:
+    """The cost of one full sweep in either mode: a multiplication for each edge that matters."""
+    active = graph.downstream(wrt) & graph.upstream(graph.outputs)
+    return sum(u in active for node in graph.nodes if node.name in active for u in node.parents)
+
+
+def result_names(graph: Graph, sweep: Sweep) -> dict[str, str]:
+    """A new name for each step's result: x_dot or x_bar, unless the user has such a name."""
+    accent = "dot" if sweep.mode == "forward" else "bar"
+    taken = {names.key(name) for name in graph.place if not name.isascii() or accent in name}
+    taken |= {names.key(name) for name in graph.place if "_d" in name}
+    for suffix in (f"d{number}" if number else accent for number in count()):
+        chosen = {step.target: names.accented(step.target, suffix) for step in sweep.steps}
+        if not taken or taken.isdisjoint(map(names.key, chosen.values())):
+            break
+    return chosen
+
+
+def as_lines(graph: Graph, sweep: Sweep) -> list[Line]:
+    """The sweep as a program of its own, such as f3_bar = f4_bar*exp(f3) + f5_bar*cos(f3)."""
+    result = result_names(graph, sweep)
+    lines = []
+    for step in sweep.steps:
+        terms = [
+            product_of(term.node.partial(term.parent), Name(result[term.source]))
+            for term in step.terms
+        ]
+        lines.append(Line(result[step.target], sum_of([step.seed, *terms] if step.seed else terms)))
+    return lines

@@ -1,0 +1,142 @@
+"""The graph and its sweeps in numbers, at one point."""
+
+import random
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cache
+from typing import TypeAlias
+
+from calc.graph import Graph, Node
+from calc.numeric import Arithmetic, Real, Undefined, Value, settled
+from calc.stable import stable
+from calc.sweeps import Sweep
+from calc.tree import Tree
+
+Point: TypeAlias = Mapping[str, Fraction | Tree]
+
+
+class UndefinedAt(Undefined):
+    """A node has no value or no derivative at the point."""
+
+    def __init__(self, node: Node, message: str) -> None:
+        super().__init__(message)
+        self.node = node
+
+
+@dataclass(frozen=True)
+class Trace:
+    values: dict[str, Real]
+    sweeps: tuple[dict[str, Real], ...]  # For each sweep, the result of each of its steps.
+    kinks: dict[str, str]  # Nodes that are exactly at a kink, and the convention there.
+    cancelled: tuple[str, ...]  # Nodes where terms cancel to `digits` digits, and count as 0.
+    digits: int
+
+
+def trace(graph: Graph, point: Point, sweeps: Sequence[Sweep] = ()) -> Trace:
+    """Every value, tangent and adjoint. Raises UndefinedAt for a point outside the domain."""
+
+    def work(arithmetic: Arithmetic) -> Trace:
+        run = Run(graph, arithmetic, arithmetic.point(point))
+        results = [run.values, *(run.swept(sweep) for sweep in sweeps)]
+        values, *swept = (
+            {name: arithmetic.real(value) for name, value in result.items()} for result in results
+        )
+        return Trace(values, tuple(swept), run.kinks, tuple(run.cancelled), arithmetic.digits)
+
+    return settled(work, operations(graph))
+
+
+def operations(graph: Graph) -> int:
+    return sum(node.tree.size for node in graph.nodes)
+
+
+class Run:
+    """One evaluation of a graph, at one precision."""
+
+    def __init__(self, graph: Graph, arithmetic: Arithmetic, inputs: Mapping[str, Value]) -> None:
+        self.graph, self.arithmetic = graph, arithmetic
+        self.values = dict(inputs)
+        self.kinks: dict[str, str] = {}
+        self.cancelled: dict[str, None] = {}
+        self._stable: Callable[[Tree], Tree] = cache(stable)
+        self._partials: dict[tuple[str, str], Value] = {}
+        for node in graph.nodes:
+            self.values[node.name] = self._at(node, node.rule.shape, "{node} has no value")
+
+    def swept(self, sweep: Sweep) -> dict[str, Value]:
+        arithmetic = self.arithmetic
+        results: dict[str, Value] = {}
+        for step in sweep.steps:
+            terms = [arithmetic.value(step.seed, self.values)] if step.seed else []
+            for term in step.terms:
+                partial = self._partial(term.node, term.parent)
+                terms.append(arithmetic.product([partial, results[term.source]]))
+            before = arithmetic.cancellations
+            results[step.target] = arithmetic.sum(terms) if len(terms) > 1 else terms[0]
+            if arithmetic.cancellations > before:
+                self.cancelled[step.target] = None
+        return results
+
+    def _partial(self, node: Node, parent: str) -> Value:
+        if (node.name, parent) not in self._partials:
+            tree = node.rule.partial(node.parents.index(parent))
+            problem = "{node} has no finite derivative by {parent}"
+            self._partials[node.name, parent] = self._at(node, tree, problem, parent)
+        return self._partials[node.name, parent]
+
+    def _at(self, node: Node, tree: Tree, problem: str, parent: str = "") -> Value:
+        """A formula of the node's rule, at the values of the node's parents."""
+        arithmetic = self.arithmetic
+        parents = {
+            u: self.values[name] for u, name in zip(node.rule.variables, node.parents, strict=True)
+        }
+        before = arithmetic.cancellations
+        try:
+            value = arithmetic.value(self._stable(tree), parents)
+        except Undefined as error:
+            given = ", ".join(
+                f"{name} = {arithmetic.mp.nstr(arithmetic.real(self.values[name]), 6)}".removesuffix(
+                    ".0"
+                )
+                for name in node.parents[:4]
+            )
+            place = problem.format(node=node, parent=parent)
+            raise UndefinedAt(node, f"{place} at this point, where {given}: {error}.") from None
+        if arithmetic.kinks:
+            self.kinks.setdefault(node.name, arithmetic.kinks[0])
+            arithmetic.kinks.clear()
+        if arithmetic.cancellations > before:
+            self.cancelled[node.name] = None
+        return value
+
+
+# Ranges from which to draw: the usual ones first, then those that narrower domains need.
+_RANGES = ((-2, 2), (0, 2), (0, 1), (1, 4), (-2, 0), (-0.3, 0.3), (-20, 20), (0, 200), (-5e3, 5e3))
+
+
+def seeded_points(
+    graph: Graph, sweeps: Sequence[Sweep] = (), seed: int = 0, tries: int = 60
+) -> Iterator[dict[str, Fraction]]:
+    """Random points at which the graph and the sweeps are defined, away from kinks.
+
+    After a miss, only the inputs of the node that failed are drawn again, from another range.
+    The search ends after `tries` misses in a row.
+    """
+    draw = random.Random(seed)
+    point: dict[str, Fraction] = {}
+    again, misses = list(graph.inputs), 0
+    while misses < tries:
+        for name in again:
+            in_turn = misses < 2 * len(_RANGES)
+            low, high = _RANGES[misses % len(_RANGES)] if in_turn else draw.choice(_RANGES)
+            point[name] = Fraction(round(draw.uniform(low, high) * 10_000), 10_000)
+        try:
+            failed = list(trace(graph, point, sweeps).kinks)
+        except Undefined as error:
+            failed = [error.node.name] if isinstance(error, UndefinedAt) else list(graph.inputs)
+        if not failed:
+            yield dict(point)
+        blamed = graph.upstream(failed or graph.inputs)
+        again = [name for name in graph.inputs if name in blamed]
+        misses = misses + 1 if failed else 0
