@@ -11,7 +11,8 @@ from chalkgrad.progress import progress
 from chalkgrad.report import Report
 from nets.classification import LabTraining, TableTraining, train_on_mixture, train_on_table
 from nets.mixture import Mixture, lab_test_size
-from nets.tables.dataset import Key, Keys, load
+from nets.tables.dataset import Keys, load
+from nets.tables.table import Key
 from nets.training import Recipe, engine_of
 
 MAX_MODELS = 20

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from chalkgrad.document import Block, Code, Paragraph, Span, Text, paragraph, prose, spans
-from nets.tables.dataset import Dataset, Variable
+from nets.tables.dataset import Dataset
+from nets.tables.variables import Variable
 
 
 def columns_used(data: Dataset) -> list[Block]:

@@ -31,6 +31,7 @@ NUMBER = {
 }
 UNGROUPED = {mark: str.maketrans(mark, ".", groups) for mark, groups in THOUSANDS.items()}
 AMOUNT = re.compile(r"-?[$€£¥] ?-?\d[\d., ]*|[-+]?\d[\d.,]*( ?[%$€£°]\w?| [^\d\s]{1,8})")
+BROKEN = re.compile(r"#[A-Z/0]+[!?]|=[A-Z(].*|[-+]?inf(inity)?|[-+]?Inf")  # As #DIV/0! or =A1.
 
 
 def tidy(cell: str) -> str:
@@ -45,17 +46,22 @@ def marks(cell: str) -> list[str]:
 
 
 def is_number(cell: str) -> bool:
-    return bool(marks(cell))
+    return bool(NUMBER["."].fullmatch(cell) or marks(cell))  # The first test is the quicker.
+
+
+def is_meant_as_number(cell: str) -> bool:
+    """A number, one with a unit (12 kg), or what a failed calculation leaves."""
+    return is_number(cell) or bool(AMOUNT.fullmatch(cell) or BROKEN.fullmatch(cell))
 
 
 def is_word(cell: str) -> bool:
-    return cell.lower() not in NUMBER_GAPS and not is_number(cell)
+    return cell.lower() not in NUMBER_GAPS and not is_meant_as_number(cell)
 
 
 def mostly_numbers(cells: Iterable[str]) -> bool:
-    """Whether a column is meant as numbers. A few slips, or units (12 kg), do not make it text."""
-    filled = list(islice((cell for cell in cells if cell.lower() not in NUMBER_GAPS), 200))
-    return 2 * sum(is_number(cell) or bool(AMOUNT.fullmatch(cell)) for cell in filled) > len(filled)
+    """Whether a column is meant as numbers: a few slips do not make it text."""
+    filled = list(islice((cell for cell in cells if cell.lower() not in NUMBER_GAPS), 100))
+    return 2 * sum(map(is_meant_as_number, filled)) > len(filled)
 
 
 def decimal_mark(cells: Cells) -> str | None:

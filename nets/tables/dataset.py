@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,23 +12,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from calc.errors import InputError
-from nets.tables.cells import tidy
-from nets.tables.table import Column, Table, read_table
+from nets.tables.reading import is_pair, read_table
+from nets.tables.table import Column, Key, Table, listed
+from nets.tables.variables import Variable, as_input, as_quantity, as_two_classes, encode
 
-Key: TypeAlias = str | int  # A column's name, or its position from 1.
 Keys: TypeAlias = Key | Iterable[Key]
 
-MAX_CATEGORIES = 100
 ROW_LABEL = re.compile(r"id|index|idx|row|no\.?|nr\.?|.*[ _.]id", re.IGNORECASE)
-
-
-@dataclass(frozen=True)
-class Variable:
-    """A column in use. A number stands for itself, a category for its place in `levels`."""
-
-    name: str
-    position: int
-    levels: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +59,7 @@ class Dataset:
         table = read_table(source)
         variables = [*self.inputs, self.output] if target else list(self.inputs)
         columns = self._match(table, variables)
-        codes = [_encode(table, *pair) for pair in zip(columns, variables, strict=True)]
+        codes = [encode(table, *pair) for pair in zip(columns, variables, strict=True)]
         other = _assemble(table, self.inputs, self.output, codes, {})
         _require_rows(other, 1)
         return other
@@ -78,14 +67,14 @@ class Dataset:
     def _match(self, table: Table, variables: Sequence[Variable]) -> list[Column]:
         """Columns go by name where both tables have names, and otherwise by position."""
         if table.named and self.table.named:
-            return [_by_name(table, variable.name) for variable in variables]
+            return [table.by_name(variable.name) for variable in variables]
         if len(table.columns) == len(self.table.columns):
             return [table.columns[variable.position - 1] for variable in variables]
         if len(table.columns) == len(variables):
             return list(table.columns)
         raise InputError(
             f"{table.source} has {len(table.columns)} columns, which cannot be matched by name. "
-            f"Give exactly these, in order: {_listed(v.name for v in variables)}."
+            f"Give exactly these, in order: {listed(v.name for v in variables)}."
         )
 
 
@@ -99,16 +88,17 @@ def load(
 ) -> Dataset:
     """Read a table, and choose inputs `x` and a target `y`: a number, or one of two classes."""
     table = read_table(source)
-    target, why_target = _choose_target(table, y, classes)
+    target, why_target = _choose_target(table, -1 if y is None and is_pair(source) else y, classes)
     others = [column for column in table.columns if column is not target]
-    if x is None or x == ():
+    if x is None:
         left_out = {c.name: reason for c in others if (reason := _why_not_input(table, c))}
         chosen = [column for column in others if column.name not in left_out]
     else:
         chosen = _choose_inputs(table, x, target)
-        left_out = {column.name: "not asked for" for column in others if column not in chosen}
+        asked = set(chosen)
+        left_out = {column.name: "not asked for" for column in others if column not in asked}
     if not chosen:
-        reasons = _listed(f"{name}: {reason}" for name, reason in left_out.items())
+        reasons = listed(f"{name}: {reason}" for name, reason in left_out.items())
         raise InputError(
             f"{table.source} has no input for the target {target.name} ({reasons}). "
             "Name the inputs with --x."
@@ -116,10 +106,10 @@ def load(
             else f"{table.source} has only one column. It needs an input and a target, separated "
             "by commas, semicolons, tabs or spaces."
         )
-    inputs = [_input(table, column) for column in chosen]
-    output = _two_classes(table, target) if classes else _quantity(table, target)
+    inputs = [as_input(table, column) for column in chosen]
+    output = as_two_classes(table, target) if classes else as_quantity(table, target)
     pairs = zip([*chosen, target], [*inputs, output], strict=True)
-    codes = [_encode(table, *pair) for pair in pairs]
+    codes = [encode(table, *pair) for pair in pairs]
     dataset = _assemble(table, inputs, output, codes, left_out, why_target)
     _require_rows(dataset, min_rows)
     if dataset.y.min() == dataset.y.max():
@@ -133,7 +123,7 @@ def load(
 
 def _choose_target(table: Table, y: Key | None, classes: bool) -> tuple[Column, str]:
     if y is not None:
-        return _find(table, y), "as asked"
+        return table.find(y), "as asked"
     for name in "yY":
         for column in table.columns:
             if column.name == name:
@@ -147,47 +137,15 @@ def _choose_target(table: Table, y: Key | None, classes: bool) -> tuple[Column, 
 def _choose_inputs(table: Table, x: Keys, target: Column) -> list[Column]:
     keys: list[Key] = []
     for key in x if isinstance(x, Iterable) and not isinstance(x, str) else [x]:
-        is_list = isinstance(key, str) and not _named(table, key)  # A name may hold a comma.
+        is_list = isinstance(key, str) and not table.has(key)  # A name may hold a comma.
         keys += str(key).split(",") if is_list else [key]
-    chosen = list(dict.fromkeys(_find(table, key) for key in keys))
+    chosen = list(dict.fromkeys(table.find(key) for key in keys))
     if target in chosen:
         raise InputError(
             f"{table.source}: {target.name} is both an input and the target. "
             "Take it out of --x, or choose another target with --y."
         )
     return chosen
-
-
-def _named(table: Table, name: str) -> list[Column]:
-    """The columns of that name; failing that, those that differ only in case and spacing."""
-
-    def loose(text: str) -> str:
-        return re.sub(r"[\s_]+", " ", tidy(text)).casefold()
-
-    exact = [column for column in table.columns if column.name == name]
-    return exact or [column for column in table.columns if loose(column.name) == loose(name)]
-
-
-def _by_name(table: Table, name: str) -> Column:
-    found = _named(table, name)
-    if len(found) != 1:
-        raise InputError(
-            f"{table.source} has no column named '{name}'. "
-            f"Its columns are {_listed(column.name for column in table.columns)}."
-        )
-    return found[0]
-
-
-def _find(table: Table, key: Key) -> Column:
-    if not isinstance(key, str | int | np.integer):
-        raise InputError("Give a column by its name or position. Arrays go first, as (X, y).")
-    text = str(key).strip()
-    if not re.fullmatch(r"-?\d{1,9}", text) or (isinstance(key, str) and _named(table, text)):
-        return _by_name(table, text)
-    position, count = int(text), len(table.columns)
-    if not 1 <= abs(position) <= count:
-        raise InputError(f"{table.source} has no column {position}: they count from 1 to {count}.")
-    return table.columns[position - 1 if position > 0 else position]
 
 
 def _why_not_input(table: Table, column: Column) -> str:
@@ -200,80 +158,6 @@ def _why_not_input(table: Table, column: Column) -> str:
         return "constant"
     whole = ROW_LABEL.fullmatch(column.name) and (values % 1 == 0).all()
     return "row labels" if whole and len(np.unique(values)) == len(values) else ""
-
-
-def _input(table: Table, column: Column) -> Variable:
-    levels = () if column.numeric else _levels(table, column)
-    if len(levels) > MAX_CATEGORIES:
-        raise InputError(
-            f"{table.source}: {column.name} has {len(levels):,} different texts, and the limit "
-            f"for one-hot encoding is {MAX_CATEGORIES}. Take it out of --x."
-        )
-    return Variable(column.name, column.position, levels)
-
-
-def _quantity(table: Table, column: Column) -> Variable:
-    if not column.numeric and not column.empty:
-        row = next(row for row, word in enumerate(table.words(column)) if word)
-        raise table.error(
-            column,
-            row,
-            "is text, but the target must be a number. Choose another with --y, or use classify.",
-        )
-    return Variable(column.name, column.position)
-
-
-def _two_classes(table: Table, column: Column) -> Variable:
-    levels = _levels(table, column)
-    if len(levels) > 2:  # Yes and yes are one class.
-        levels = tuple({level.casefold(): level for level in levels}.values())
-    if len(levels) == 1:
-        raise InputError(
-            f"{table.source}: the target {column.name} has only one class, {levels[0]}. "
-            "Add rows of a second class, or choose another target with --y."
-        )
-    if len(levels) > 2:
-        labels = table.words(column)
-        two = [other.name for other in table.columns if len(set(table.words(other)) - {None}) == 2]
-        rare = min(set(labels) - {None}, key=Counter(labels).__getitem__)
-        raise InputError(
-            f"{table.source}: the target {column.name} has {len(levels):,} classes "
-            f"({_listed(levels, 6)}), not two; the rarest is {rare}, in row "
-            f"{table.lines[labels.index(rare)]}. Keep two, or choose another target with --y"
-            + (f": {_listed(two)}." if two else ".")
-        )
-    return Variable(column.name, column.position, levels)
-
-
-def _labels(table: Table, column: Column) -> list[str | None]:
-    """Each row's category. As labels, 1, +1 and 1.0 are the same."""
-    if not column.numeric:
-        return table.words(column)
-    values = table.numbers(column).tolist()
-    names = {value: f"{value + 0:.15g}" for value in set(values) if value == value}
-    return [names.get(value) for value in values]
-
-
-def _levels(table: Table, column: Column) -> tuple[str, ...]:
-    labels = {label for label in _labels(table, column) if label is not None}
-    return tuple(sorted(sorted(labels), key=float if column.numeric else str.casefold))
-
-
-def _encode(table: Table, column: Column, variable: Variable) -> NDArray[np.float64]:
-    """One number for each row, or NaN for a gap."""
-    if not variable.levels:
-        return table.numbers(column)
-    codes = {level.casefold(): float(code) for code, level in enumerate(variable.levels)}
-    codes |= {level: float(code) for code, level in enumerate(variable.levels)}
-    values = np.full(len(table.lines), np.nan)
-    for row, label in enumerate(_labels(table, column)):
-        if label is not None:
-            code = codes.get(label, codes.get(label.casefold()))
-            if code is None:
-                known = _listed(variable.levels)
-                raise table.error(column, row, f"is not in the training data. Use one of {known}.")
-            values[row] = code
-    return values
 
 
 def _assemble(
@@ -303,13 +187,8 @@ def _assemble(
 
 def _require_rows(dataset: Dataset, least: int) -> None:
     if len(dataset.x) < least:
-        gaps = _listed(f"{name} lacks {count:,}" for name, count in dataset.gaps.items())
+        gaps = listed(f"{name} lacks {count:,}" for name, count in dataset.gaps.items())
         raise InputError(
             f"{dataset.source} has too few rows: {len(dataset.x)} complete, of at least {least} "
             "needed. " + (f"Fill in the missing values ({gaps})." if gaps else "Add more.")
         )
-
-
-def _listed(items: Iterable[str], most: int = 20) -> str:
-    texts = list(items)
-    return ", ".join(texts[:most]) + (", ..." if len(texts) > most else "")

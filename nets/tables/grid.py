@@ -15,9 +15,11 @@ from calc.errors import InputError
 from nets.tables.cells import TEXT, Cells, is_number
 
 SEPARATORS = "\t;,| "  # In order of preference. The space stands for any run of white space.
+JOINED = re.compile("[;,|]")
 SAMPLE = 200  # The layout is judged from this many rows.
-# Rows that start with #DIV/0! or with a label such as #12 are data, not comments.
-COMMENT = re.compile(r"\s*(#(?![\w/]+[!?]?[,;\t].*\d|[A-Z/0]+[!?]|N/A)|% |//|```|\"?sep=.\"?$)")
+COMMENT = re.compile(r"\s*(#|% |//|```|\"?sep=.\"?$)")
+# But a row of data may start with an error such as #DIV/0!, or with a label such as #12.
+HASHED_CELL = re.compile(r"#([A-Z/0]+[!?]|N/A|(?!\d*\.\d)\w[^,;\t]*[,;\t].*\d)")
 
 
 @dataclass(frozen=True)
@@ -35,10 +37,7 @@ class Grid:
 def split_text(text: str, source: str) -> Grid:
     comments: dict[int, str] = {}
     sample = list(islice(filter(str.strip, _lines(text, comments)), SAMPLE))
-    try:
-        separator, width = _layout(sample)
-    except csv.Error as error:
-        raise InputError(f"{source} is not a table ({error}). Save it as CSV.") from None
+    separator, width = _layout(sample)
     rows = _rows(_lines(text, comments), separator, width, source)
     blocks, places = [np.empty((0, width), TEXT)], [np.empty((0, 2), np.int64)]
     # A block at a time, since Python's strings take several times the memory of NumPy's.
@@ -50,14 +49,17 @@ def split_text(text: str, source: str) -> Grid:
 
 
 def split_line(line: str, separator: str) -> list[str]:
-    return [cell.strip() for cell in next(_reader([line.strip("\n")], separator), [])]
+    try:
+        return [cell.strip() for cell in next(_reader([line.strip("\n")], separator), [])]
+    except csv.Error:  # Too long for one cell, as a wide row is with the wrong separator.
+        return [line]
 
 
 def _lines(text: str, comments: dict[int, str]) -> Iterator[str]:
     """The text's lines. A comment is moved to `comments`, and leaves a blank line."""
     stream = io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8-sig")
     for number, line in enumerate(stream, 1):
-        if COMMENT.match(line):
+        if COMMENT.match(line) and not HASHED_CELL.match(line):
             comments[number], line = line, ""
         yield line
 
@@ -76,7 +78,9 @@ def _layout(sample: list[str]) -> tuple[str, int]:
         # Later rows win a tie, since titles come first.
         widths = Counter(len(row) for row in reversed(rows))
         width = max(widths, key=widths.__getitem__, default=1)
-        if width > 1:
+        # Spaces separate columns only if they leave no other separator between words.
+        joined = (any(JOINED.search(cell) and not is_number(cell) for cell in row) for row in rows)
+        if width > 1 and not (separator == " " and layouts and 2 * sum(joined) > len(rows)):
             numbers = sum(is_number(cell) for row in rows if len(row) == width for cell in row[:50])
             filled = sum(bool(cell) for row in rows for cell in row[:50])
             layouts[separator, width] = numbers / max(filled, 1)
@@ -104,6 +108,6 @@ def _rows(
             line = reader.line_num + 1  # type: ignore[attr-defined]
     except csv.Error:
         raise InputError(
-            f'{source}, row {line}: a quotation mark (") is not closed at the end of its cell. '
-            "Close it or remove it."
+            f'{source}, row {line}: a quotation mark (") is not closed at the end of its cell, '
+            f"or a cell has more than {csv.field_size_limit():,} characters. Correct that cell."
         ) from None

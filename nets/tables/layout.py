@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from calc.errors import InputError
-from nets.tables.cells import AMOUNT, Cells, is_number, is_word, mostly_numbers
+from nets.tables.cells import Cells, is_meant_as_number, is_number, is_word, mostly_numbers
 from nets.tables.grid import SAMPLE, Grid, split_line
 
 UNIT = re.compile(r"|-|[(\[].*[)\]]|%|[$€£]|°.?|[kcmµn]?(m|g|s|V|A|W|J|N|Pa|Hz)([/^²³].*)?|units?")
@@ -44,6 +44,8 @@ def find_layout(grid: Grid, source: str) -> Layout:
         notes.append(f"Rows not read as data (titles, comments, units or totals): {shown}.")
     if names is None:
         notes.append("There is no header, so columns are named by position.")
+    elif any(map(is_number, names)):
+        notes.append("The header has numbers in it, which were taken for names, not for data.")
     return Layout(names, body, notes)
 
 
@@ -52,38 +54,48 @@ def _find_header(grid: Grid, top: list[list[str]], numeric: list[int]) -> tuple[
     if not numeric:
         header = max(range(len(top)), key=lambda i: sum(map(bool, top[i])))
         return header, header + 1
-    if _is_numbered_header(top, numeric):
+    if _is_numbered_header(top):
         return 0, 1
 
-    def count(row: int) -> tuple[int, int]:
-        cells = [top[row][j] for j in numeric]
-        numbers = sum(is_number(cell) or bool(AMOUNT.fullmatch(cell)) for cell in cells)
-        return numbers, sum(is_word(cell) and not AMOUNT.fullmatch(cell) for cell in cells)
+    def numbers(i: int) -> int:
+        return sum(is_meant_as_number(top[i][j]) for j in numeric)
 
-    rows = range(len(top))
-    clean = next((i for i in rows if 2 * count(i)[0] > len(numeric) and not count(i)[1]), len(top))
-    headings = [i for i in range(clean) if count(i)[1] and (not count(i)[0] or _ascends(top[i]))]
-    width = max(sum(map(bool, row)) for row in top[len(top) // 2 :])
-    full = [i for i in headings if _names_columns(grid, i, width)]
-    if not full:
-        whole = (i for i in range(clean) if count(i)[0] and grid.lengths[i] == len(top[i]))
+    def is_clean(i: int) -> bool:
+        return 2 * numbers(i) > len(numeric) and not any(is_word(top[i][j]) for j in numeric)
+
+    clean = next(filter(is_clean, range(len(top))), len(top))
+    headings = [i for i in range(clean) if _is_heading(top, i, numeric)]
+    candidates = [i for i in headings if _names_columns(grid, i)]
+    if not candidates:
+        whole = (i for i in range(clean) if numbers(i) and grid.lengths[i] == len(top[i]))
         return None, next(whole, clean)
     # Titles and group names stand above the names, and units below them.
-    header = max(full, key=lambda i: (not _is_units(top[i]), len(set(top[i]) - {""}), i))
+    header = max(candidates, key=lambda i: (not _is_units(top[i]), len(set(top[i]) - {""}), i))
     start = header + 1
     while start in headings and (start == header + 1 or _is_units(top[start])):
         start += 1
     return header, start
 
 
-def _names_columns(grid: Grid, row: int, width: int) -> bool:
-    """Whether the row has a cell for each column, unlike a title."""
-    cells = grid.cells[row]
-    fits = not (grid.cells[row:SAMPLE, grid.lengths[row] :] != "").any(axis=0).any()
-    fits = (fits and grid.lengths[row] <= len(cells)) or _lacks_index_name(grid, row)
-    if cells[0].endswith(":"):  # As in "Source:", with its value in the next cell.
-        return all(cell.endswith(":") for cell in cells)
-    return bool(fits and ((cells != "").sum() >= min(2, width) or not cells[0]))
+def _is_heading(top: list[list[str]], i: int, numeric: list[int]) -> bool:
+    """Whether row i has words where numbers belong, and is not just data with a bad cell."""
+    row = top[i]
+    words = sum(is_word(row[j]) for j in numeric)
+    numbers = [row[j] for j in numeric if is_number(row[j])]
+    labels = [j for j in set(range(len(row))) - set(numeric) if row[j]]
+    if not words or any(sum(other[j] == row[j] for other in top[i:]) > 2 for j in labels):
+        return False
+    return not numbers or _could_be_names(numbers) or (i == 0 and words > len(numbers))
+
+
+def _names_columns(grid: Grid, row: int) -> bool:
+    """Whether the row has a cell for each column below it, unlike a title."""
+    cells, length = grid.cells[row], grid.lengths[row]
+    in_use = (grid.cells[row:SAMPLE] != "").any(axis=0)
+    if cells[0].endswith(":") and not cells[-1].endswith(":"):  # As in "Source:", then its value.
+        return False
+    fits = (length <= len(cells) and not in_use[length:].any()) or _lacks_index_name(grid, row)
+    return bool(fits and ((cells != "").sum() >= min(2, in_use.sum()) or not cells[0]))
 
 
 def _lacks_index_name(grid: Grid, row: int) -> bool:
@@ -98,19 +110,21 @@ def _lacks_index_name(grid: Grid, row: int) -> bool:
     )
 
 
-def _is_numbered_header(top: list[list[str]], numeric: list[int]) -> bool:
-    """pandas heads the columns of an array 0, 1, 2, and writes its numbers with a point."""
-    names = top[0] if top[0][0] else top[0][1:]
-    counted = len(names) > 1 and names == [str(j) for j in range(len(names))]
-    return counted and any(all("." in row[j] for row in top[1:]) for j in numeric)
+def _is_numbered_header(top: list[list[str]]) -> bool:
+    """pandas heads the columns of an array 0, 1, 2, and writes every float with a point."""
+    first = 0 if top[0][0] else 1  # After the index, if there is one.
+    names = top[0][first:]
+    if not names or names != [str(j) for j in range(len(names))]:
+        return False
+    return bool(first) or (len(names) > 1 and all("." in row[0] for row in top[1:]))
 
 
-def _ascends(row: list[str]) -> bool:
-    """Whether the numbers in a row could be names, such as 0, 1, 2 or a run of years."""
-    numbers = [cell for cell in row if is_number(cell)]
-    if len(numbers) < 2 or not all(cell.isdecimal() for cell in numbers):
+def _could_be_names(numbers: list[str]) -> bool:
+    """Such as 0, 1, 2 or a run of years."""
+    if len(numbers) < 2 or not all(cell.isdecimal() and len(cell) < 6 for cell in numbers):
         return numbers == ["0"]
-    return len({int(b) - int(a) for a, b in pairwise(numbers)}) == 1 and numbers[0] != numbers[1]
+    steps = {int(b) - int(a) for a, b in pairwise(numbers)}
+    return steps == {1} or (len(steps) == 1 < len(numbers) - 1 and min(steps) > 0)
 
 
 def _is_units(row: list[str]) -> bool:
@@ -162,8 +176,9 @@ def _refuse_ragged(grid: Grid, body: slice, names: list[str] | None, source: str
     lengths = grid.lengths[body]
     (ragged,) = np.nonzero((lengths < width) | (lengths > cells.shape[1]))
     if len(ragged):
+        found = "1 cell" if lengths[ragged[0]] == 1 else f"{lengths[ragged[0]]} cells"
         raise InputError(
-            f"{source}, row {grid.lines[body][ragged[0]]} has {lengths[ragged[0]]} cells, where "
+            f"{source}, row {grid.lines[body][ragged[0]]} has {found}, where "
             f"the other rows have {width}. Write NA for a missing value, and put quotation marks "
             "around a cell that holds the separator."
         )

@@ -32,7 +32,8 @@ def read_workbook(path: Path, limit_mb: int) -> Grid:
         content.seek(0)
         book = CalamineWorkbook.from_filelike(content)
         visible = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-        sheet = max(map(book.get_sheet_by_name, visible), key=lambda s: s.height * s.width)
+        sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in visible)
+        sheet = max(sheets, key=lambda s: s.height * s.width)
         broken = list(_broken_cells(archive, book.sheet_names.index(sheet.name)))
     except (BadZipFile, CalamineError, KeyError):
         raise InputError(f"{path} is not an xlsx workbook. Save it as xlsx or as CSV.") from None
