@@ -1,0 +1,76 @@
+"""Finding single entries of a gradient that are wrong, without trying them all."""
+
+import numpy as np
+
+from nets.gradcheck.results import Entry
+from nets.gradcheck.slopes import MARGIN, TOLERANCE, Line, Survey, rms
+from nets.layers import Array
+
+SAMPLE = 10
+EXAMPLES = 3
+
+
+def compare_entries(survey: Survey, rng: np.random.Generator) -> tuple[bool, list[Entry]]:
+    """Whether at least half of a sample of entries is right, and a few that are wrong."""
+    claimed = survey.point.gradient[survey.name].ravel()
+    typical = rms(survey.estimate.slopes - survey.claimed)
+    right, suspects = 0, []
+    for index in rng.choice(claimed.size, min(SAMPLE, claimed.size), replace=False):
+        line = _part(survey, np.array([index]), np.ones(claimed.size))
+        measured = line.slope(survey.estimate.step)
+        if abs(measured - claimed[index]) < min(1e-3 * abs(measured), 0.01 * typical):
+            right += 1
+        elif measured or claimed[index]:  # An entry that is rightly zero is evidence of nothing.
+            suspects.append((abs(measured - claimed[index]), index))
+
+    worst = [index for _, index in sorted(suspects, reverse=True)[:EXAMPLES]]
+    examples = [entry for index in worst if (entry := _confirm(survey, index))]
+    return right >= max(1, len(suspects)), examples or _search(survey)
+
+
+def _search(survey: Survey) -> list[Entry]:
+    """Find rare wrong entries by halving: the mismatch along a direction is a sum over entries."""
+    weights = survey.lines[0].direction.ravel()
+    claimed = survey.point.gradient[survey.name].ravel()
+
+    def mismatch(indices: Array) -> float:
+        slope = _part(survey, indices, weights).slope(survey.estimate.step)
+        return float(slope - claimed[indices] @ weights[indices])
+
+    found: list[Entry] = []
+    remaining = np.arange(claimed.size)
+    while remaining.size and len(found) < EXAMPLES:
+        indices, total = remaining, mismatch(remaining)
+        if not abs(total) > MARGIN * survey.estimate.doubt:
+            break
+        while indices.size > 1:
+            left, right = np.array_split(indices, 2)
+            part = mismatch(left)
+            indices, total = (left, part) if abs(part) > abs(total / 2) else (right, total - part)
+        if not (entry := _confirm(survey, indices[0])):
+            break
+        found.append(entry)
+        remaining = remaining[remaining != indices[0]]
+    return found
+
+
+def _confirm(survey: Survey, index: int) -> Entry | None:
+    """The entry, if its own measurement shows beyond doubt that it is wrong."""
+    claimed, step = survey.point.gradient[survey.name].ravel(), survey.estimate.step
+    line = _part(survey, np.array([index]), np.ones(claimed.size))
+    measured = line.slope(step)
+    doubt = line.doubt(step, step / 10) + survey.estimate.doubt
+    if abs(measured - claimed[index]) > MARGIN * doubt + TOLERANCE * abs(measured):
+        place = tuple(map(int, np.unravel_index(index, line.direction.shape)))
+        if abs(measured) <= doubt:
+            return Entry(place, float(claimed[index]), 0.0, 6)
+        digits = int(np.clip(-np.log10(doubt / abs(measured)), 1, 6))
+        return Entry(place, float(claimed[index]), measured, digits)
+    return None
+
+
+def _part(survey: Survey, indices: Array, weights: Array) -> Line:
+    """The line that moves only these entries."""
+    direction = np.zeros(survey.point.params[survey.name].shape)
+    direction.flat[indices] = weights[indices]
+    return Line(survey.point, survey.name, direction)

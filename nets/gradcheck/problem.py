@@ -1,0 +1,48 @@
+"""What the checker is given, and how a failure in the user's code is reported."""
+
+import sysconfig
+import traceback
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeAlias
+
+from calc.errors import InputError
+from nets.layers import Array
+
+Arrays: TypeAlias = dict[str, Array]
+Layers: TypeAlias = Mapping[str, Sequence[str]]  # Each one's parameters, from input to loss.
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A loss and its claimed gradient, as functions of named arrays that they leave unchanged."""
+
+    loss: Callable[[Arrays], float]
+    grad: Callable[[Arrays], Arrays]  # A gradient that is missing has no key.
+    params: Arrays
+    layers: Layers | None = None
+    exact: Callable[[Arrays], Arrays] | None = None  # The true gradient, if a formula gives it.
+    unchecked: Sequence[str] = ()  # A layer's arrays for which no gradient was found.
+
+
+@contextmanager
+def users_code(what: str) -> Iterator[None]:
+    """Turn an exception in the user's code into a message that gives its file and line."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (Exception, SystemExit) as error:
+        cause = f"{type(error).__name__}: {error}".rstrip(": .")
+        raise InputError(f"{_place(error)}{what} raised {cause}. Fix that first.") from error
+
+
+def _place(error: BaseException) -> str:
+    """The deepest line of the traceback that is neither ours nor a library's."""
+    not_theirs = (str(Path(__file__).parent), *map(sysconfig.get_path, ("stdlib", "purelib")))
+    for frame in reversed(traceback.extract_tb(error.__traceback__)):
+        if not frame.filename.startswith((*not_theirs, "<frozen")):
+            return f"{frame.filename}, line {frame.lineno}: "
+    return ""

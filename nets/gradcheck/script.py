@@ -1,0 +1,55 @@
+"""Running a user's file that defines `loss`, `grad` and `params`."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from calc.errors import InputError
+from calc.textfile import read_text
+from nets.gradcheck.problem import users_code
+
+NAMES = ("loss", "grad", "params")
+
+
+@contextmanager
+def running(path: Path) -> Iterator[list[Any]]:
+    """Yield the three values. Meanwhile the file can import its neighbours; prints go to stderr."""
+    try:
+        code = compile(read_text(path, limit_mb=10), str(path), "exec", dont_inherit=True)
+    except SyntaxError as error:
+        raise InputError(
+            f"{path}, line {error.lineno or 1}: {error.msg}. The file must be valid Python."
+        ) from None
+
+    # Its name is not __main__, so that a training run under that guard does not start.
+    module = ModuleType("gradcheck_script")
+    module.__file__ = str(path)
+    folder = path.resolve().parent
+    saved, imported = (sys.path, sys.argv), set(sys.modules)
+    sys.path, sys.argv = [str(folder), *sys.path], [str(path)]
+    sys.modules[module.__name__] = module
+    try:
+        with redirect_stdout(sys.stderr):
+            with users_code("the file"):
+                exec(code, vars(module))
+            if missing := [name for name in NAMES if not hasattr(module, name)]:
+                raise InputError(
+                    f"{path} does not define {' or '.join(missing)}. It needs the functions "
+                    "loss(params) and grad(params), and params itself, all at the top level."
+                )
+            yield [getattr(module, name) for name in NAMES]
+    finally:
+        sys.path, sys.argv = saved
+        _forget(set(sys.modules) - imported, folder)
+
+
+def _forget(names: set[str], folder: Path) -> None:
+    """The next student's `layers.py` must not be taken for this one's, which is still loaded."""
+    for name in names:
+        top = folder / name.partition(".")[0]
+        file = Path(getattr(sys.modules[name], "__dict__", {}).get("__file__") or "").resolve()
+        if name == "gradcheck_script" or file.with_suffix("") == top or top in file.parents:
+            del sys.modules[name]

@@ -1,0 +1,124 @@
+"""Telling a bug from a kink from round-off, for one parameter."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from nets.gradcheck.causes import diagnose
+from nets.gradcheck.results import Status, Verdict
+from nets.gradcheck.slopes import MARGIN, TOLERANCE, Point, Survey, rms
+
+COARSE_TOLERANCE = 3e-3  # The most that round-off may excuse: well below an error of 1%.
+NEARBY = 0.01  # How far the parameters move, relative to their size, to get off a kink.
+
+
+def judge(point: Point, name: str, rng: np.random.Generator) -> Verdict:
+    """Check at the given point and, if that shows too little, on both sides of it."""
+    survey = Survey(point, name, rng)
+    here = _judge_at(survey, rng)
+    if here.status == "wrong" or (here.status == "ok" and here.error is not None and not here.kink):
+        return here
+
+    sides = [_judge_at(Survey(side, name, rng), rng) for side in point.neighbours(NEARBY, rng)]
+    if here.kink:
+        why = "The point lies on a kink, where any convention is allowed"
+    elif here.status == "ok":
+        why = "The gradient is zero at the given point"
+    else:
+        why = "The given point did not decide it"
+    note = f"{why}, so it was checked at points {NEARBY:.0%} away."
+    for status in ("wrong", "ok"):
+        for side in sides:
+            if side.status == status and (status == "wrong" or _may_pass(here, side, survey)):
+                return replace(side, kink=here.kink, note=f"{note} {side.note}".strip())
+    return here
+
+
+def _may_pass(here: Verdict, side: Verdict, survey: Survey) -> bool:
+    """Whether a pass nearby says more than the given point did, and is not contradicted there."""
+    return (here.kink or side.error is not None) and not _stands_out(survey)
+
+
+def _judge_at(survey: Survey, rng: np.random.Generator) -> Verdict:
+    status, error, note = _decide(survey)
+    cause, examples = diagnose(survey, rng) if status == "wrong" else (None, [])
+    errors = survey.errors.tolist()
+    return Verdict(status, note, cause, examples, error, survey.on_kink, survey.steps, errors)
+
+
+def _decide(survey: Survey) -> tuple[Status, float | None, str]:
+    """The status, the relative error, and a note."""
+    size = rms(survey.claimed)
+    if not math.isfinite(size):
+        return "undecided", None, "The gradient is not finite here."
+
+    # Agreement to five digits in four random directions is no accident, at whichever step.
+    likeliest = survey.steps[np.nan_to_num(np.abs(survey.errors), nan=math.inf).argmin()]
+    if survey.point.problem.exact is None and survey.mismatch(likeliest) < TOLERANCE * size:
+        return "ok", survey.mismatch(likeliest) / size, ""
+    estimate = survey.estimate
+    mismatch = rms(estimate.slopes - survey.claimed)
+    closest = min(mismatch, *map(survey.mismatch, survey.steps))
+    if closest < TOLERANCE * size:
+        return "ok", closest / size, ""
+
+    error = mismatch / (rms(estimate.slopes) or size or 1)
+    if _stands_out(survey):
+        excuse = _excuse(survey, mismatch, closest)
+        return ("undecided", error, excuse) if excuse else ("wrong", error, "")
+    if closest < COARSE_TOLERANCE * size and not survey.on_kink:
+        return "ok", closest / size, "Round-off in the loss allows no closer comparison."
+    resolved = estimate.doubt < COARSE_TOLERANCE * survey.point.gradient_size
+    if size <= _round_off(survey) and (resolved or (mismatch == 0 and estimate.doubt < math.inf)):
+        return "ok", None, "The gradient is zero here, and rightly so, to within round-off."
+    return "undecided", None, _obstacle(survey)
+
+
+def _round_off(survey: Survey, size: float | None = None) -> float:
+    """The round-off to expect in a gradient made of terms of this size, given its dtype."""
+    eps = max(np.finfo(survey.point.gradient[survey.name].dtype).eps, np.finfo(float).eps)
+    return 30 * float(eps) * (survey.point.gradient_size if size is None else size)
+
+
+def _stands_out(survey: Survey) -> bool:
+    """Whether the mismatch is more than the measurement and the gradient's dtype can explain."""
+    estimate = survey.estimate
+    allowed = MARGIN * estimate.doubt + TOLERANCE * rms(survey.claimed) + _round_off(survey)
+    return rms(estimate.slopes - survey.claimed) > allowed
+
+
+def _excuse(survey: Survey, mismatch: float, closest: float) -> str:
+    """A way in which right code could have given this mismatch, if there is one."""
+    if closest < mismatch / 3:
+        return "The measured slope depends on the step size: the loss loses digits somewhere."
+
+    # A difference is the mean slope over its step, so it must also miss the slopes at the ends.
+    point, step = survey.point, survey.estimate.step
+    ends = np.zeros_like(survey.claimed)
+    for index, line in enumerate(survey.lines):
+        for end in (point.moved_to(line.at(t)) or point for t in (step, -step)):
+            ends[index] += np.vdot(end.gradient[survey.name], line.direction) / 2
+    if rms(survey.estimate.slopes - ends) < mismatch / 2:
+        return (
+            "The gradient misses the slope at this very point, yet matches it on either side. "
+            "The code has a kink here, such as max or abs at 0, that the loss does not show."
+        )
+
+    # In sigmoid(40) − 1 all digits cancel. The terms are of the size that the loss has at zero.
+    origin = {name: np.zeros_like(w) for name, w in point.params.items()}
+    unsaturated = abs(point.loss_at(origin) - point.loss)
+    if mismatch < _round_off(survey, unsaturated) < math.inf:
+        return "The loss is saturated: its gradient is lost in round-off. Try smaller weights."
+    return ""
+
+
+def _obstacle(survey: Survey) -> str:
+    if survey.estimate.doubt == math.inf:
+        return "The loss is not finite around this point. Try a point inside its domain."
+    if survey.on_kink:
+        return "The point lies on a kink, and the points nearby did not decide it. Try another."
+    return (
+        "Round-off in the loss, or its kinks, hide the slope. Compute it in float64, without a "
+        "large constant, and at a point where no unit is saturated."
+    )
