@@ -17,10 +17,10 @@ def read_bytes(path: Path, limit_mb: int) -> bytes:
 
 def read_text(path: Path, limit_mb: int) -> str:
     """The file as text, saved as UTF-8, UTF-16 or Windows-1252."""
-    from charset_normalizer import from_bytes
+    from bs4.dammit import UnicodeDammit
 
-    raw = read_bytes(path, limit_mb)
-    best = from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    if best is None:
-        raise InputError(f"{path} is not a text file that we can read. Save it as UTF-8 text.")
-    return str(best)
+    # A byte order mark decides; without one, the first of these encodings that fits.
+    decoded = UnicodeDammit(read_bytes(path, limit_mb), user_encodings=["utf-8", "cp1252"])
+    if decoded.unicode_markup is None or "\0" in decoded.unicode_markup:
+        raise InputError(f"{path} is not a text file. Save it as plain text, in UTF-8.")
+    return decoded.unicode_markup

@@ -1,14 +1,15 @@
 """Worked, checked solutions for courses on backpropagation and neural networks.
 
 Each command is a function here, and returns a `Report`. It is imported on first use, so that
-deriving a formula does not wait for pandas, nor training for SymPy.
+deriving a formula does not wait for NumPy, nor training for SymPy.
 """
 
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from chalkgrad import shadowing  # noqa: F401  # isort: split
+from chalkgrad import shadowing  # noqa: F401
 
+# isort: split
 from calc.errors import InputError
 from chalkgrad.report import Report
 
@@ -27,6 +28,7 @@ COMMANDS = (
 )
 
 __all__ = [
+    "G2Model",
     "InputError",
     "Report",
     "bound",
@@ -54,9 +56,12 @@ if TYPE_CHECKING:
     from chalkgrad.commands.loss import loss
     from chalkgrad.commands.moment import moment
     from chalkgrad.commands.solve import solve
+    from chalkgrad.g2model import G2Model
 else:
 
     def __getattr__(name: str) -> object:
+        if name == "G2Model":
+            return import_module("chalkgrad.g2model").G2Model
         if name not in COMMANDS:
             raise AttributeError(f"module 'chalkgrad' has no attribute {name!r}")
         return getattr(import_module(f"chalkgrad.commands.{name}"), name)

@@ -42,27 +42,37 @@ def lay_out(graph: Graph) -> Layout:
 
 def _layers(graph: Graph) -> tuple[dict[int, Point], list[list[int]]]:
     """Each node's (layer, lane), and each edge as a route of nodes, through bends if it is long."""
-    count = len(graph.nodes)
-    ids = {node.name: number for number, node in enumerate(graph.nodes)}
-    edges = sorted({(ids[p], ids[node.name]) for node in graph.nodes for p in node.parents})
     places: dict[int, Point] = {}
     routes, free_lane = [], 0.0
-    for positions, _, _, links in from_edges(edges, vertex_spacing=1, dummy_vertices=True):
-        bends = {old: count + len(places) + n for n, (old, _) in enumerate(positions)}
-        ids_here = {old: int(old) if int(old) < count else new for old, new in bends.items()}
-        top = max(y for _, (_, y) in positions)
-        side = max(x for _, (x, _) in positions)
-        places |= {ids_here[old]: (top - y, free_lane + side - x) for old, (x, y) in positions}
+    for first, edges in _connected_parts(graph).items():
+        if not edges:
+            places[first], free_lane = (0.0, free_lane), free_lane + 1
+            continue
+        # The library numbers the bends from 0 up, so our nodes go in as ~0, ~1, ... = -1, -2, ...
+        negated = [(~parent, ~child) for parent, child in edges]
+        [(positions, _, _, links)] = from_edges(negated, vertex_spacing=1, dummy_vertices=True)
+        unused = len(graph.nodes) + max(places, default=0)
+        ids = {old: ~int(old) if int(old) < 0 else unused + int(old) for old, _ in positions}
+        side, top = (max(place[k] for _, place in positions) for k in (0, 1))
+        places |= {ids[old]: (top - y, free_lane + side - x) for old, (x, y) in positions}
         free_lane = max(lane for _, lane in places.values()) + 1
-        steps = [(ids_here[start], ids_here[end]) for start, end in links or []]
+        steps = [(ids[start], ids[end]) for start, end in links or []]
         onward = dict(steps)
-        for route in ([start, end] for start, end in steps if start < count):
-            while route[-1] >= count:
+        for route in ([start, end] for start, end in steps if start < unused):
+            while route[-1] >= unused:
                 route.append(onward[route[-1]])
             routes.append(route)
-    lone = [node for node in range(count) if node not in places]
-    places |= {node: (0.0, free_lane + number) for number, node in enumerate(lone)}
     return places, sorted(routes, key=lambda route: (route[0], route[-1]))
+
+
+def _connected_parts(graph: Graph) -> dict[int, list[tuple[int, int]]]:
+    """The edges of each part, under one of its nodes. The library mixes up bends across parts."""
+    ids = {node.name: number for number, node in enumerate(graph.nodes)}
+    edges = sorted({(ids[p], ids[node.name]) for node in graph.nodes for p in node.parents})
+    part = list(ids.values())
+    for parent, child in edges:
+        part = [part[parent] if label == part[child] else label for label in part]
+    return {label: [edge for edge in edges if part[edge[0]] == label] for label in part}
 
 
 def _measure(node: GraphNode) -> tuple[str, Point, Point]:
