@@ -33,6 +33,11 @@ class Sample:
     def rows(self, rows: Array) -> Sample:
         return Sample(self.x[rows], self.y[rows])
 
+    def stacked(self, count: int) -> tuple[Array, Array]:
+        """The same x and y for each of that many networks."""
+        x, y = (np.broadcast_to(array, (count, *array.shape)) for array in (self.x, self.y))
+        return x, y
+
 
 @dataclass(frozen=True, eq=False)
 class Model:
@@ -161,9 +166,8 @@ def train_on_table(
         networks = [Network.initial(sizes, rng, dtype=np.float32) for _ in range(starts)]
         stack = networks[0].with_theta(np.array([network.theta for network in networks]))
         runs = train_ensemble(
-            stack, LogisticNLL(), sample.x[None], sample.y[None], recipe,
-            held_out=(held_out.x[None], held_out.y[None]),
-            backend=backend, seed=seed, progress=progress,
+            stack, LogisticNLL(), *sample.stacked(starts), recipe,
+            held_out=held_out.stacked(starts), backend=backend, seed=seed, progress=progress,
         )  # fmt: skip
         return _assess(min(runs, key=held_out_loss), sample, test)
 

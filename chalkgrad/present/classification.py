@@ -1,9 +1,10 @@
 """The lab's classification experiment, and the parts of its report that a user's table shares."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
-from chalkgrad.document import Block, Check, Figure, Section, Table, Text, paragraph, prose
+from chalkgrad.document import Block, Check, Figure, Section, Table, Text, paragraph
 from chalkgrad.present.bound import bound_steps
 from chalkgrad.present.boundaries import boundaries
 from chalkgrad.present.curves import Curves, learning_curves
@@ -67,8 +68,8 @@ def ground_truth(mixture: Mixture) -> Block:
 
 def widths(models: Sequence[Model]) -> str:
     """Such as "width 5" or "widths 5, 10 and 100"."""
-    *first, last = (str(model.hidden) for model in models)
-    return f"widths {', '.join(first)} and {last}" if first else f"width {last}"
+    first, _, last = ", ".join(str(model.hidden) for model in models).rpartition(", ")
+    return f"widths {first} and {last}" if first else f"width {last}"
 
 
 def panel_title(model: Model) -> str:
@@ -184,45 +185,47 @@ def _boundaries(result: LabTraining) -> Figure:
 
 
 def _verdict(result: LabTraining, tolerance: float) -> list[Block]:
-    """Each test error is known to within the tolerance, so a difference needs twice that."""
+    """A test error is known to within the tolerance, and a training error to its standard error."""
     bayes, points = result.mixture.bayes_error, len(result.train.y)
-    narrow, *_, wide = sorted([*result.models] * 2, key=lambda model: model.hidden)
-    best = min(result.models, key=lambda model: model.test_error)
-    text = prose(
-        "The lowest test error is {error}, at {width}, against the Bayes error of {bayes}. ",
-        error=percent(best.test_error),
-        width=widths([best]),
-        bayes=percent(bayes),
-    )
-    # Chance moves a training error too: allow it two standard errors.
-    noise = {m: 2 * (m.test_error * (1 - m.test_error) / points) ** 0.5 for m in result.models}
-    under = [m for m in result.models if m.train_error > bayes + 2 * tolerance + noise[m]]
-    over = [m for m in result.models if m.test_error - m.train_error > tolerance + noise[m]]
+    by_width = sorted(result.models, key=lambda model: model.hidden)
+    narrow, wide = by_width[0], by_width[-1]
+    best = min(by_width, key=lambda model: model.test_error)
+
+    def chance(model: Model) -> float:
+        return tolerance + 2 * math.sqrt(model.test_error * (1 - model.test_error) / points)
+
+    under = [m for m in by_width if m.train_error > bayes + tolerance + chance(m)]
+    over = [m for m in by_width if m.test_error - m.train_error > chance(m)]
+    text = "The lowest test error is {error}, at {best}, against the Bayes error of {bayes}. "
     if under:
-        text += prose(
-            "At {widths} even the training error is far above the Bayes error. That is "
-            "**underfitting**: the network is too small, or training has not got far enough. ",
-            widths=widths(under),
+        text += (
+            "At {under} even the training error is well above the Bayes error. That is "
+            "**underfitting**: the network is too small, or descent has not got near a minimum. "
         )
-    text += prose(
-        "At {widths} the gap is more than the tolerance plus two standard errors of the training "
-        "error, which points to **overfitting**."
-        if over
-        else "No gap is more than the tolerance plus two standard errors of the training error, "
-        "so there is no clear sign of overfitting.",
-        widths=widths(over) if over else "",
-    )
-    blocks: list[Block] = [paragraph("{text}", text=text)]
+    text += "Chance alone can give a gap of the tolerance plus two standard errors of a mean over "
+    text += "{points} points. "
+    if over:
+        text += "At {over} the gap is larger, which points to **overfitting**."
+    else:
+        text += "No gap here is larger, so there is no clear sign of overfitting."
     parameters = wide.run.network.theta.size
-    if wide.test_error < narrow.test_error - 2 * tolerance and parameters > points:
-        blocks.append(
-            paragraph(
-                "So more parameters did no harm here: the widest network has {parameters} of them "
-                "for {points} points, and still tests better than the narrowest. Gradient "
-                "descent shares the work among all the units, and their many small kinks tend to "
-                "add up to a smooth boundary, not to one that winds around single points.",
-                parameters=f"{parameters:,}",
-                points=f"{points:,}",
-            )
+    helped = wide.test_error < narrow.test_error - 2 * tolerance and wide not in under
+    if helped and parameters > points:
+        text += (
+            " The widest network has {parameters} parameters for {points} points, and still tests "
+            "better than the narrowest. Gradient descent shares the work among all the units, and "
+            "their many small kinks tend to add up to a smooth boundary, not to one that winds "
+            "around single points."
         )
-    return blocks
+    return [
+        paragraph(
+            text,
+            error=percent(best.test_error),
+            best=widths([best]),
+            bayes=percent(bayes),
+            under=widths(under),
+            over=widths(over),
+            points=f"{points:,}",
+            parameters=f"{parameters:,}",
+        )
+    ]

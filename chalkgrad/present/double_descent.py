@@ -21,7 +21,7 @@ from chalkgrad.document import (
     prose,
 )
 from chalkgrad.present.numbers import number, percent
-from nets.random_features import FITTED, DoubleDescent
+from nets.random_features import FITTED, SURE, DoubleDescent
 
 if TYPE_CHECKING:
     import matplotlib.figure
@@ -117,8 +117,8 @@ def _measurements(result: DoubleDescent) -> list[Block]:
         ),
         Figure(
             partial(_draw, result),
-            "Means over the trials. A few trials with huge errors make the mean test MSE jagged, "
-            "so its median is drawn too.",
+            "Means over the trials. A single trial with a huge error can make a spike in the mean "
+            "test MSE, so its median is drawn too.",
             height=5.2,
         ),
         _table(result),
@@ -186,10 +186,12 @@ def _shape(result: DoubleDescent) -> Block:
     ]
     seen = [words for holds, words in moves if holds]
     text = "From {start}, the median test MSE " + ", then ".join(seen) + ". "
-    if not seen:
+    if result.trials <= SURE**2:
+        text = f"It takes at least {SURE**2 + 1} trials to tell a rise or a fall from chance. "
+    elif not seen:
         text = "The test MSE neither rises nor falls by more than chance. "
     if len(seen) < len(moves):
-        text += "So this run **does not show double descent**; more trials or widths may. "
+        text += "So this run **does not establish double descent**; more trials or widths may. "
     elif median[shape.end] > median[shape.dip]:
         text += "That is **double descent**, though within these widths the first dip is lower. "
     else:
@@ -200,7 +202,9 @@ def _shape(result: DoubleDescent) -> Block:
 
 def _threshold(result: DoubleDescent) -> list[Block]:
     nominal = result.points - 1
-    text = "Counting parameters, {nominal} units and a bias could fit {points} labels exactly. "
+    text = (
+        "Counting parameters, a width of {nominal} and a bias could fit {points} labels exactly. "
+    )
     if result.threshold is None:
         text += "But at no width here do most trials get the training MSE below {fitted}. "
     else:

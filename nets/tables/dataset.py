@@ -128,10 +128,12 @@ def _choose_target(table: Table, y: Key | None, classes: bool) -> tuple[Column, 
         for column in table.columns:
             if column.name == name:
                 return column, "because of its name"
-    last, numeric = table.columns[-1], [column for column in table.columns if column.numeric]
-    if classes or last.numeric or last.empty or len(numeric) < 2:
-        return last, "because it is the last column"
-    return numeric[-1], "because it is the last column of numbers"
+    last = table.columns[-1]
+    if not (classes or last.numeric or last.empty):
+        numeric = [column for column in table.columns if column.numeric]
+        if len(numeric) > 1:
+            return numeric[-1], "because it is the last column of numbers"
+    return last, "because it is the last column"
 
 
 def _choose_inputs(table: Table, x: Keys, target: Column) -> list[Column]:

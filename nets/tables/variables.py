@@ -56,6 +56,11 @@ def as_two_classes(table: Table, column: Column) -> Variable:
             f"{table.source}: the target {column.name} has only one class, {levels[0]}. "
             "Add rows of a second class, or choose another target with --y."
         )
+    if numeric and len(levels) > 20:
+        raise InputError(
+            f"{table.source}: the target {column.name} has {len(levels):,} different numbers, not "
+            "two classes. Choose another target with --y, or use fit for a measured quantity."
+        )
     if len(levels) > 2:
         rare = min(levels, key=Counter(labels).__getitem__)
         two = [other.name for other in table.columns if len(set(table.words(other)) - {None}) == 2]
