@@ -76,9 +76,9 @@ def compare(network: Network, loss: Loss, x: Array, y: Array) -> Agreement:
         for nudge in (0, NUDGE):
             at = _moved(network.with_theta(theta), nudge, rng)
             exact = symbolic_gradients(at, loss, x, y)
-            # Changing the weights in their last digits shows how much round-off can do.
-            blur = difference(symbolic_gradients(_moved(at, 1e-14, rng), loss, x, y), exact)
-            if blur.relative <= TOLERANCE / 3 and np.isfinite(at.loss(loss, x, y)):
+            # If a tiny change is magnified at most 1e5 times, round-off stays below the tolerance.
+            blur = difference(symbolic_gradients(_moved(at, 1e-11, rng), loss, x, y), exact)
+            if blur.relative <= 1e-6 and np.isfinite(at.loss(loss, x, y)):
                 twin = load_torch()
                 return Agreement(
                     theta.size,
