@@ -194,20 +194,27 @@ def _verdict(result: LabTraining, tolerance: float) -> list[Block]:
     def chance(model: Model) -> float:
         return tolerance + 2 * math.sqrt(model.test_error * (1 - model.test_error) / points)
 
-    under = [m for m in by_width if m.train_error > bayes + tolerance + chance(m)]
-    over = [m for m in by_width if m.test_error - m.train_error > chance(m)]
+    under = [
+        m for m in by_width if min(m.train_error, m.test_error) - bayes > tolerance + chance(m)
+    ]
+    over = [m for m in by_width if m.test_error - m.train_error > chance(m) and m not in under]
     text = "The lowest test error is {error}, at {best}, against the Bayes error of {bayes}. "
     if under:
         text += (
             "At {under} even the training error is well above the Bayes error. That is "
             "**underfitting**: the network is too small, or descent has not got near a minimum. "
         )
-    text += "Chance alone can give a gap of the tolerance plus two standard errors of a mean over "
-    text += "{points} points. "
-    if over:
-        text += "At {over} the gap is larger, which points to **overfitting**."
-    else:
-        text += "No gap here is larger, so there is no clear sign of overfitting."
+    if len(under) < len(by_width):
+        text += (
+            "Chance alone can give a gap of the tolerance plus two standard errors of a mean over "
+            "{points} points. "
+        )
+        text += (
+            "At {over} the gap is larger, which points to **overfitting**."
+            if over
+            else "No network that fits its training points has a larger gap, so there is no clear "
+            "sign of overfitting."
+        )
     parameters = wide.run.network.theta.size
     helped = wide.test_error < narrow.test_error - 2 * tolerance and wide not in under
     if helped and parameters > points:

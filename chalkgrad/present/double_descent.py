@@ -190,8 +190,13 @@ def _shape(result: DoubleDescent) -> Block:
         text = f"It takes at least {SURE**2 + 1} trials to tell a rise or a fall from chance. "
     elif not seen:
         text = "The test MSE neither rises nor falls by more than chance. "
+    elif not shape.ascent:
+        text += "Any rise on the way is within chance. "
     if len(seen) < len(moves):
-        text += "So this run **does not establish double descent**; more trials or widths may. "
+        text += (
+            "So this run **does not establish double descent**; more trials, more widths or "
+            "another training set may. "
+        )
     elif median[shape.end] > median[shape.dip]:
         text += "That is **double descent**, though within these widths the first dip is lower. "
     else:
@@ -212,6 +217,9 @@ def _threshold(result: DoubleDescent) -> list[Block]:
             "The **interpolation threshold** that we measure, the first width at which most "
             "trials get the training MSE below {fitted}, is {threshold}. "
         )
+    peak = result.widths[result.shape.peak]
+    if result.shape.second_descent and peak > nominal:
+        text += "The peak, at {peak}, lies past the nominal {nominal}. "
     text += (
         "What counts is the rank of $X$, not its width: a unit that is dead on all the training "
         "points adds no rank, and those that are linear on them all add at most 2 to that of the "
@@ -225,6 +233,7 @@ def _threshold(result: DoubleDescent) -> list[Block]:
         paragraph(
             text,
             nominal=str(nominal),
+            peak=str(peak),
             points=str(result.points),
             fitted=number(FITTED),
             threshold=str(result.threshold),

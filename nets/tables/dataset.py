@@ -172,7 +172,7 @@ def _assemble(
 ) -> Dataset:
     """Keep the complete rows. `codes` holds the inputs, and then the target if there is one."""
     missing = np.isnan(codes)
-    kept = ~missing.any(axis=0)
+    kept = missing.sum(axis=0) == 0
     counts = zip([*inputs, output], missing.sum(axis=1).tolist(), strict=False)
     gaps = {variable.name: count for variable, count in counts if count}
     x = np.column_stack(

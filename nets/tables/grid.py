@@ -72,7 +72,7 @@ def _reader(lines: Iterable[str], separator: str, strict: bool = False) -> Itera
 
 def _layout(sample: list[str]) -> tuple[str, int]:
     """The separator that best cuts the lines into numbers, and the number of cells in a row."""
-    layouts = {}
+    layouts: dict[tuple[str, int], float] = {}
     for separator in SEPARATORS:
         rows = [split_line(line, separator) for line in sample]
         # Later rows win a tie, since titles come first.
