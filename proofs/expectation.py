@@ -1,0 +1,115 @@
+"""One expectation: first whether it exists, then its value, and last its closed form."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import sympy
+from sympy import Expr, S
+from sympy.core.relational import Relational
+
+from calc.errors import InputError
+from proofs.budget import Budget
+from proofs.distributions import Continuous, Discrete, Distribution, Values, x
+from proofs.integrals import Integrals, diverges, is_even, tidy
+from proofs.quadrature import Quadrature, Statistic, Unsettled
+
+AGREEMENT = 1e-11
+
+
+@dataclass(frozen=True)
+class Moment:
+    """`proved` has a formula that quadrature confirmed. `undefined` is proved too, by a limit."""
+
+    status: Literal["proved", "numeric", "undefined", "undecided"]
+    value: Expr | None = None
+    formula: Expr | None = None
+    conditions: frozenset[Relational] = frozenset()  # Under which the formula holds.
+    diverges_at: Expr | None = None
+
+
+def agree(a: Expr, b: Expr, tolerance: float = AGREEMENT) -> bool:
+    return bool(abs(a - b) <= tolerance * abs(b))
+
+
+class OverDensity:
+    """Expectations as integrals."""
+
+    def __init__(self, distribution: Continuous, activation: Expr, values: Values, budget: Budget):
+        self._activation, self._values, self._budget = activation, values, budget
+        density, low, high = distribution.density, distribution.low, distribution.high
+        self.quadrature = Quadrature(density, activation, low, high, values)
+        self._distribution = distribution
+        self._integrals = Integrals(distribution, values)
+
+    def symmetric(self) -> bool | None:
+        """Proved by p(x) = p(-x), refuted by an odd function whose mean is not 0, or neither."""
+        if self.measure(lambda x, _: x / (1 + abs(x))).value not in (0, None):
+            return False
+        proof = self._budget.share(0.2).attempt(lambda: is_even(self._distribution, self._values))
+        self._integrals.symmetric = bool(proof)
+        return proof or None
+
+    def measure(self, g: Statistic) -> Moment:
+        result = self.quadrature.expect(g)
+        if not isinstance(result, Unsettled):
+            return Moment("numeric", sympy.Float(result, 25) if result else S.Zero)
+        for end in result.ends:
+            if self._budget.share(0.3).attempt(lambda end=end: diverges(g, end)):  # type: ignore[misc]
+                return Moment("undefined", diverges_at=end.point)
+        return Moment("undecided")
+
+    def prove(self, g: Statistic, measured: Moment, budget: Budget) -> Moment:
+        """Add the closed form, if SymPy finds one that agrees with the measured value."""
+
+        def work() -> Moment | None:
+            found = self._integrals.expect(g(x, self._activation))
+            if found is None:
+                return None
+            value = found.formula.xreplace(self._values).evalf(25, chop=measured.value == 0)
+            if not (value.is_real and agree(value, measured.value)):
+                return None
+            return Moment("proved", measured.value, found.formula, found.conditions)
+
+        return (measured.status == "numeric" and budget.attempt(work)) or measured
+
+
+class OverAtoms:
+    """Expectations as finite sums, which are exact from the start."""
+
+    def __init__(self, distribution: Discrete, activation: Expr, values: Values) -> None:
+        self._values = values
+        self._rows = [(at, activation.subs(x, at), p) for at, p in distribution.atoms if p != 0]
+        for row in self._rows:
+            at, output, p = (each.xreplace(values).evalf(6) for each in row)
+            if not (p.is_real and p >= 0):
+                raise InputError(f"The probability of {row[0]} is {p}: it must not be negative.")
+            if not (at.is_real and output.is_real):
+                raise InputError(f"The activation is not a real number at {row[0]}.")
+
+    def symmetric(self) -> bool:
+        excess: dict[Expr, Expr] = {}
+        for at, _, p in self._rows:
+            excess[at] = excess.get(at, 0) + p
+            excess[-at] = excess.get(-at, 0) - p
+        return all(tidy(p) == 0 for p in excess.values())
+
+    def measure(self, g: Statistic) -> Moment:
+        return Moment("numeric", self._sum(g).xreplace(self._values).evalf(25))
+
+    def prove(self, g: Statistic, measured: Moment, budget: Budget) -> Moment:
+        formula = budget.attempt(lambda: tidy(self._sum(g)))
+        return measured if formula is None else Moment("proved", measured.value, formula)
+
+    def _sum(self, g: Statistic) -> Expr:
+        return sympy.Add(*(p * g(at, output) for at, output, p in self._rows))
+
+
+Expectations = OverDensity | OverAtoms
+
+
+def expectations(
+    distribution: Distribution, activation: Expr, values: Values, budget: Budget
+) -> Expectations:
+    if isinstance(distribution, Discrete):
+        return OverAtoms(distribution, activation, values)
+    return OverDensity(distribution, activation, values, budget)

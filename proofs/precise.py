@@ -1,0 +1,35 @@
+"""Formulas in x as mpmath functions that are fast, and safe to call far out in a tail."""
+
+from collections.abc import Callable
+
+import sympy
+from mpmath import mp, mpf
+from sympy import Expr
+
+from proofs.distributions import x
+
+# For these, an argument such as exp(1e19) would take more digits than there is memory.
+COSTLY = "exp sin cos tan cot sec csc sinh cosh tanh coth sech csch erf erfc gamma factorial"
+LARGEST = 400  # An argument past 2^400 counts as infinite.
+
+
+def compiled(formula: Expr) -> Callable[[mpf], mpf]:
+    """The formula at mpmath's current precision. At a pole it gives NaN."""
+    formula = formula.replace(
+        lambda part: part.is_Pow and part.exp.has(x),
+        lambda power: sympy.exp(power.exp * sympy.log(power.base), evaluate=False),
+    )
+    guarded = {name: _guarded(getattr(mp, name)) for name in COSTLY.split()}
+    function = sympy.lambdify(x, formula, [guarded, "mpmath"], docstring_limit=0)
+
+    def evaluate(point: mpf) -> mpf:
+        try:
+            return mp.mpmathify(function(point))
+        except (ZeroDivisionError, ValueError):
+            return mp.nan
+
+    return evaluate
+
+
+def _guarded(function: Callable[[mpf], mpf]) -> Callable[[mpf], mpf]:
+    return lambda z: function(z * mp.inf if mp.mag(z) > LARGEST else z)
