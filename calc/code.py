@@ -25,7 +25,7 @@ def source(tree: Tree, backend: str) -> str:
 
     real(v) stands for torch.as_tensor(v, dtype=torch.float64).
     """
-    return CodePrinter(backend).show(stable(tree), SUM)
+    return CodePrinter(backend).array(stable(tree))
 
 
 def identifier(name: str) -> str:
@@ -53,7 +53,7 @@ class CodePrinter(Printer):
     def infix(self, op: str, args: Sequence[Tree]) -> str:
         if op in ("and", "or"):
             return (" & " if op == "and" else " | ").join(f"({self._test(arg)})" for arg in args)
-        return f"{self._array(args[0])} {op} {self.show(args[1], SUM)}"
+        return f"{self.array(args[0])} {op} {self.show(args[1], SUM)}"
 
     def indicator(self, condition: Apply, needs: int) -> str:
         test = self.operation(condition)
@@ -64,21 +64,21 @@ class CodePrinter(Printer):
             return f"{self.module}.{tree.op}"
         if tree.op == "where":
             test, *values = tree.args
-            branches = [*map(self._array, values), f"{self.module}.nan"][:2]
+            branches = [*map(self.array, values), f"{self.module}.nan"][:2]
             return f"{self.module}.where({self._test(test)}, {', '.join(branches)})"
         function = FUNCTIONS.get(tree.op)
         template = function and (function.torch if self.is_torch else function.numpy)
         if not template:
-            return f"{self.module}.{tree.op}({', '.join(map(self._array, tree.args))})"
+            return f"{self.module}.{tree.op}({', '.join(map(self.array, tree.args))})"
 
         def fill(match: re.Match[str]) -> str:
             whole = template[match.start() - 1] in "( " and template[match.end()] in ",)"
             alone = whole and template[match.start() - 2] not in "*/+-"
-            return self._array(tree.args[int(match[1])], SUM if alone else POWER + 1)
+            return self.array(tree.args[int(match[1])], SUM if alone else POWER + 1)
 
         return re.sub(r"#(\d)", fill, template)
 
-    def _array(self, tree: Tree, needs: int = SUM) -> str:
+    def array(self, tree: Tree, needs: int = SUM) -> str:
         """torch's functions take tensors only, so a constant is made one."""
         if self.is_torch and not names_in(tree):
             return f"real({self.show(tree, SUM)})"
@@ -87,7 +87,7 @@ class CodePrinter(Printer):
     def _test(self, tree: Tree) -> str:
         if isinstance(tree, Apply) and self.level(tree) < SUM:
             return self.operation(tree)
-        return f"{self._array(tree)} != 0"
+        return f"{self.array(tree)} != 0"
 
 
 def lambdify(

@@ -50,7 +50,7 @@ class Rule:
             derivative = self.expr.diff(symbol(self.variables[index]))
             if any(power.exp.free_symbols for power in derivative.atoms(sympy.Pow)):
                 derivative = sympy.powsimp(derivative, combine="exp")  # n x^n / x fails at 0.
-            self._partials[index] = from_sympy(derivative, has_decimals(self.shape))
+            self._partials[index] = from_sympy(derivative, has_decimals(self.shape), grouped=True)
         return self._partials[index]
 
 
@@ -96,6 +96,12 @@ class Graph:
     def place(self) -> dict[str, int]:
         """Where each name comes in the order of evaluation, inputs first."""
         return {name: index for index, name in enumerate(self.children)}
+
+    def restricted(self, outputs: Sequence[str], inputs: Sequence[str]) -> "Graph":
+        """The graph with these outputs and inputs, and only the nodes that the outputs need."""
+        needed = self.upstream(outputs)
+        nodes = tuple(node for node in self.nodes if node.name in needed)
+        return Graph(tuple(inputs), nodes, tuple(outputs))
 
     def downstream(self, sources: Iterable[str]) -> set[str]:
         """The sources, and every node that depends on one."""

@@ -47,6 +47,10 @@ class Inexact(NamedTuple):
     plain: Real
     noisy: Real
 
+    @property
+    def error(self) -> Real:
+        return abs(self.plain - self.noisy)
+
 
 Value: TypeAlias = Fraction | Inexact
 
@@ -159,7 +163,7 @@ class Arithmetic:
         if not inexact:
             return self._kept(Fraction(total))
         if total:
-            inexact.append(self._inexact(total))
+            inexact.append(self.inexact(total))
         plain, noisy = inexact[0]
         for term in inexact[1:]:
             plain, noisy = plain + term.plain, noisy + term.noisy
@@ -172,7 +176,7 @@ class Arithmetic:
         if not inexact or not scale:
             return self._kept(Fraction(scale))
         if scale != 1:
-            inexact.append(self._inexact(Fraction(scale)))
+            inexact.append(self.inexact(Fraction(scale)))
         plain, noisy = inexact[0]
         for factor in inexact[1:]:
             plain, noisy = plain * factor.plain, noisy * factor.noisy
@@ -194,7 +198,7 @@ class Arithmetic:
             exact = _exact_power(base, exponent)
             if exact is not None:
                 return exact
-        bases, exponents = self._inexact(base), self._inexact(exponent)
+        bases, exponents = self.inexact(base), self.inexact(exponent)
         self._refuse_huge(exponents.plain, 120)
         if whole:
             return self._checked(*(each ** int(exponent) for each in bases), ())  # type: ignore[arg-type, call-arg]
@@ -222,7 +226,7 @@ class Arithmetic:
             if len(self.kinks) > kinks:
                 self.kinks[kinks:] = [function.kink] if function.kink else []
             return result
-        pairs = [self._inexact(arg) for arg in args]
+        pairs = [self.inexact(arg) for arg in args]
         if not function.slow_growing:
             self._refuse_huge(pairs[-1].plain, LARGEST_ARGUMENT)
         if function.name == "polygamma":
@@ -242,12 +246,12 @@ class Arithmetic:
 
     def _kept(self, value: Fraction) -> Value:
         long = value.numerator.bit_length() + value.denominator.bit_length() > EXACT_BITS
-        return self._inexact(value) if long else value
+        return self.inexact(value) if long else value
 
-    def _inexact(self, value: Value) -> Inexact:
+    def inexact(self, value: Value | Real) -> Inexact:
         if isinstance(value, Inexact):
             return value
-        real = self.real(value)
+        real = self.real(value) if isinstance(value, Fraction | int) else value
         return self._noisy(real, real)
 
     def _noisy(self, plain: Real, noisy: Real) -> Inexact:

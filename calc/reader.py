@@ -38,7 +38,8 @@ _OWN = "def "  # Marks calls of the user's own functions until they are written 
 class Reader:
     """Reads one text after another, and remembers their names and function definitions.
 
-    `known` names are variables, spelled as given. `functions` are left as calls for the caller
+    `known` and `given` names are variables. The former keep their spelling, and the latter take
+    that of the text. `functions` are left as calls for the caller
     to interpret. With `accents`, dots, bars and primes are derivatives and not parts of a name.
     With `matrix`, ^T transposes and factors side by side keep their own operator, "·".
     """
@@ -47,13 +48,17 @@ class Reader:
         self,
         known: Iterable[str] = (),
         *,
+        given: Iterable[str] = (),
         functions: Iterable[str] = (),
         accents: bool = False,
         matrix: bool = False,
     ) -> None:
         self.spellings = {names.key(name): name for name in known}
-        self.declared = set(self.spellings)  # Keys of names that were given or defined,
-        self.variables = set(self.spellings)  # and of all that are seen to be variables.
+        self.declared = {
+            *self.spellings,
+            *map(names.key, given),
+        }  # Keys of names that were given or defined,
+        self.variables = set(self.declared)  # and of all that are seen to be variables.
         self.foreign = {folded(name): name for name in functions}
         self.accents, self.matrix = accents, matrix
         self.definitions: dict[str, Statement] = {}

@@ -6,15 +6,17 @@ Reverse mode carries adjoints  ū = ∂y/∂u  from the outputs:  ū = Σ_childr
 A sweep only lists these sums. Other modules fill in numbers, formulas or code.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from itertools import count
-from typing import Literal
+from typing import Literal, TypeVar
 
 from calc import names
 from calc.graph import Graph, Node
 from calc.program import Line
 from calc.tree import ONE, Name, Tree, product_of, sum_of
+
+Factor = TypeVar("Factor")
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,10 @@ class Term:
     node: Node
     parent: str
     source: str
+
+    @property
+    def partial(self) -> Tree:
+        return self.node.partial(self.parent)
 
 
 @dataclass(frozen=True)
@@ -45,6 +51,15 @@ class Sweep:
     def origin(self) -> str | None:
         """The x of ∂v/∂x or the y of ∂y/∂u. There is none if the seeds are a general vector."""
         return next(iter(self.seeds)) if list(self.seeds.values()) == [ONE] else None
+
+    def in_order(self, local: Factor, earlier: Factor) -> tuple[Factor, Factor]:
+        """A term's two factors as the chain rule has them, from the output towards the input."""
+        return (local, earlier) if self.mode == "forward" else (earlier, local)
+
+    def missing(self, targets: Iterable[str]) -> list[Step]:
+        """Steps with the result 0, for those targets that the sweep does not reach."""
+        reached = {step.target for step in self.steps}
+        return [Step(target, ()) for target in targets if target not in reached]
 
 
 def forward(graph: Graph, seeds: Mapping[str, Tree]) -> Sweep:
@@ -79,10 +94,11 @@ def reverse(
     return Sweep("reverse", seeds, steps)
 
 
-def multiplications(graph: Graph, wrt: Collection[str]) -> int:
-    """The cost of one full sweep in either mode: a multiplication for each edge that matters."""
+def active_edges(graph: Graph, wrt: Collection[str]) -> list[tuple[str, str]]:
+    """The edges (parent, child) on a path from `wrt` to an output. A full sweep visits each once."""
     active = graph.downstream(wrt) & graph.upstream(graph.outputs)
-    return sum(u in active for node in graph.nodes if node.name in active for u in node.parents)
+    nodes = (node for node in graph.nodes if node.name in active)
+    return [(u, node.name) for node in nodes for u in node.parents if u in active]
 
 
 def result_names(graph: Graph, sweep: Sweep) -> dict[str, str]:
@@ -103,7 +119,7 @@ def as_lines(graph: Graph, sweep: Sweep) -> list[Line]:
     lines = []
     for step in sweep.steps:
         terms = [
-            product_of(term.node.partial(term.parent), Name(result[term.source]))
+            product_of(*sweep.in_order(term.partial, Name(result[term.source])))
             for term in step.terms
         ]
         lines.append(Line(result[step.target], sum_of([step.seed, *terms] if step.seed else terms)))

@@ -199,9 +199,12 @@ def _length(expr: Expr) -> float:
 _OUR_NAMES = {"Abs": "abs", "Max": "max", "Min": "min", "And": "and", "Or": "or"}
 
 
-def from_sympy(expr: Expr, decimals: bool = False) -> Tree:
-    """The tree that a person would write. With `decimals`, 3/10 is written 0.3."""
-    return _Writer(decimals).tree(expr)
+def from_sympy(expr: Expr, decimals: bool = False, grouped: bool = False) -> Tree:
+    """The tree that a person would write.
+
+    With `decimals`, 3/10 is written 0.3. With `grouped`, 2a - 2b is written 2(a - b).
+    """
+    return _Writer(decimals, grouped).tree(expr)
 
 
 def rational(value: Fraction, decimals: bool = False) -> Tree:
@@ -228,8 +231,8 @@ def _scientific(whole: str, fraction: str) -> str:
 
 
 class _Writer:
-    def __init__(self, decimals: bool) -> None:
-        self.decimals = decimals
+    def __init__(self, decimals: bool, grouped: bool) -> None:
+        self.decimals, self.grouped = decimals, grouped
 
     def tree(self, expr: Expr) -> Tree:
         if expr.is_Symbol:
@@ -238,9 +241,9 @@ class _Writer:
             return rational(Fraction(expr.p, expr.q), self.decimals)
         if expr.is_Float:
             return rational(Fraction(repr(float(expr))), decimals=True)
-        if expr.is_Add:
+        if expr.is_Add and abs(self.shared_number(expr)) == 1:
             return self.sum(expr)
-        if expr.is_Mul or expr.is_Pow:
+        if expr.is_Add or expr.is_Mul or expr.is_Pow:
             return self.product(expr)
         if expr.is_Relational:
             return Apply(expr.rel_op, (self.tree(expr.lhs), self.tree(expr.rhs)))
@@ -265,20 +268,36 @@ class _Writer:
             raise InputError(f"We cannot work with {name} in {str(expr)[:60]}.")
         return Apply(_OUR_NAMES.get(name, name), tuple(map(self.tree, expr.args)))
 
+    def shared_number(self, factor: Expr) -> Expr:
+        """The 2 of 2a - 2b, or the -1 of -a - b."""
+        numbers = {term.as_coeff_Mul()[0] for term in factor.args if self.grouped and factor.is_Add}
+        if len({abs(number) for number in numbers}) != 1:
+            return sympy.S.One
+        return max(numbers)
+
     def sum(self, expr: Expr) -> Tree:
         """Powers fall and constants come last, but 1 - x is better than -x + 1."""
         terms = [self.tree(term) for term in expr.as_ordered_terms()]
         terms.sort(key=lambda term: not _starts_with(term, "exp"))
+        if len(terms) == 2 and terms[1] == ONE and not expr.is_polynomial():
+            terms.reverse()  # 1 + e^x
         first = next((i for i, term in enumerate(terms) if not is_op(term, "neg")), 0)
         return Apply("+", (terms[first], *terms[:first], *terms[first + 1 :]))
 
     def product(self, expr: Expr) -> Tree:
         coefficient, rest = expr.as_coeff_Mul()
+        factors = []
+        for factor in sympy.Mul.make_args(rest):
+            shared = self.shared_number(factor)
+            coefficient *= shared
+            factors.append(
+                factor if shared == 1 else factor.func(*(t / shared for t in factor.args))
+            )
         number = self.tree(abs(coefficient))
         above, below = [number], []
         if isinstance(number, Apply) and number.op == "/":
             above, below = [number.args[0]], [number.args[1]]
-        for factor in sympy.Mul.make_args(rest):
+        for factor in factors:
             base, exponent = factor.args if factor.is_Pow else (factor, sympy.S.One)
             if exponent.is_Rational and exponent < 0:
                 below.append(self.power(base, -exponent))
@@ -325,4 +344,8 @@ def _place(factor: Tree) -> tuple[int, int, str]:
         return 3 if not is_op(factor, "sqrt") else 4, 0, names.key(base.name)
     if is_op(base, "+"):
         return 6, -factor.size, ""
-    return 7 if is_op(base, "where", *CONDITIONS) else 5, not is_op(base, "exp"), ""
+    return (
+        7 if is_op(base, "where", *CONDITIONS) else 5,
+        (not is_op(base, "exp")) + is_op(base, "cos", "cosh"),
+        "",
+    )

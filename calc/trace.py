@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from calc.graph import Graph, Node
 from calc.numeric import Arithmetic, Real, Undefined, Value, settled
@@ -28,6 +28,9 @@ class UndefinedAt(Undefined):
 class Trace:
     values: dict[str, Real]
     sweeps: tuple[dict[str, Real], ...]  # For each sweep, the result of each of its steps.
+    fractions: tuple[dict[str, Fraction], ...]  # Those that are exact: values, then each sweep.
+    partials: dict[tuple[str, str], Real]  # Local derivatives, by node and parent.
+    seeds: dict[Tree, Real]
     kinks: dict[str, str]  # Nodes that are exactly at a kink, and the convention there.
     cancelled: tuple[str, ...]  # Nodes where terms cancel to `digits` digits, and count as 0.
     digits: int
@@ -39,10 +42,26 @@ def trace(graph: Graph, point: Point, sweeps: Sequence[Sweep] = ()) -> Trace:
     def work(arithmetic: Arithmetic) -> Trace:
         run = Run(graph, arithmetic, arithmetic.point(point))
         results = [run.values, *(run.swept(sweep) for sweep in sweeps)]
-        values, *swept = (
-            {name: arithmetic.real(value) for name, value in result.items()} for result in results
+        seeds = {
+            s: arithmetic.value(s, run.values) for sweep in sweeps for s in sweep.seeds.values()
+        }
+
+        def reals(values: Mapping[Any, Value]) -> dict[Any, Real]:
+            return {key: arithmetic.real(value) for key, value in values.items()}
+
+        return Trace(
+            values=reals(run.values),
+            sweeps=tuple(map(reals, results[1:])),
+            fractions=tuple(
+                {name: value for name, value in result.items() if isinstance(value, Fraction)}
+                for result in results
+            ),
+            partials=reals(run.partials),
+            seeds=reals(seeds),
+            kinks=run.kinks,
+            cancelled=tuple(run.cancelled),
+            digits=arithmetic.digits,
         )
-        return Trace(values, tuple(swept), run.kinks, tuple(run.cancelled), arithmetic.digits)
 
     return settled(work, operations(graph))
 
@@ -60,7 +79,7 @@ class Run:
         self.kinks: dict[str, str] = {}
         self.cancelled: dict[str, None] = {}
         self._stable: Callable[[Tree], Tree] = cache(stable)
-        self._partials: dict[tuple[str, str], Value] = {}
+        self.partials: dict[tuple[str, str], Value] = {}
         for node in graph.nodes:
             self.values[node.name] = self._at(node, node.rule.shape, "{node} has no value")
 
@@ -79,11 +98,11 @@ class Run:
         return results
 
     def _partial(self, node: Node, parent: str) -> Value:
-        if (node.name, parent) not in self._partials:
+        if (node.name, parent) not in self.partials:
             tree = node.rule.partial(node.parents.index(parent))
             problem = "{node} has no finite derivative by {parent}"
-            self._partials[node.name, parent] = self._at(node, tree, problem, parent)
-        return self._partials[node.name, parent]
+            self.partials[node.name, parent] = self._at(node, tree, problem, parent)
+        return self.partials[node.name, parent]
 
     def _at(self, node: Node, tree: Tree, problem: str, parent: str = "") -> Value:
         """A formula of the node's rule, at the values of the node's parents."""

@@ -31,6 +31,7 @@ class Report(Generic[Result]):
     # What `save` puts in a folder. A document's name has no ending: it gets one per format.
     files: Callable[[], Mapping[str, Document | str]] | None = None
     folder_formats: Sequence[str] = ("html",)
+    code: str = ""  # Source code that was asked for. It is the text format, so that it can be run.
 
     @cached_property
     def document(self) -> Document:
@@ -47,6 +48,8 @@ class Report(Generic[Result]):
         """The report as text, markdown, latex, html or json."""
         if format == "json":
             return json.dumps(self.data(), indent=2, allow_nan=False) + "\n"
+        if format == "text" and self.code:
+            return self.code
         return writers.write(self.document, format, writers.Target(fragment))
 
     def save(

@@ -16,7 +16,7 @@ from chalkgrad.report import Report
 from chalkgrad.writers import pdf
 
 ENDINGS = {**writers.ENDINGS, "pdf": ".pdf"}
-FORMAT_OF_ENDING = {ending: format for format, ending in ENDINGS.items()} | {".htm": "html"}
+FORMAT_OF_ENDING = {ending: format for format, ending in ENDINGS.items()} | {".htm": "html", ".py": "text"}
 Contents = dict[Path, str | bytes]
 
 
@@ -48,6 +48,10 @@ def save(
     if format == "json":
         place = place / "report.json" if is_folder(path) else place
         return write_files({place: report.render("json")}, report.inputs)
+    if format == "text" and report.code and not is_folder(path):
+        return write_files({place: report.code}, report.inputs)
+    if place.suffix == ".py" and not is_folder(path):
+        raise InputError(f"Only `derive --emit` writes Python. Choose another ending for {path}.")
     if format and not is_folder(path):
         return _save({place: (report.document, format)}, {}, report.inputs, fragment)
 

@@ -1,12 +1,14 @@
 """Formulas as maths in a document."""
 
+from collections.abc import Sequence
+
 import sympy
 
 from calc.errors import InputError
 from calc.printing import tex, text
 from calc.symbolic import Expr, from_sympy
 from calc.tree import Name, Tree
-from chalkgrad.document import Math
+from chalkgrad.document import Math, Span
 
 
 def formula(expr: Expr | Tree) -> Math:
@@ -20,3 +22,14 @@ def formula(expr: Expr | Tree) -> Math:
 
 def variable(name: str) -> Math:
     return formula(Name(name))
+
+
+def listed(names: Sequence[str], most: int = 12) -> tuple[Span, ...]:
+    """Variables within a sentence: a, b and c."""
+    items: list[Span] = [variable(name) for name in names[:most]]
+    if names[most:]:
+        items.append(f"{len(names) - most:,} more")
+    spans = [span for item in items for span in (", ", item)][1:]
+    if items[1:]:
+        spans[-2] = " and "
+    return tuple(spans)

@@ -1,0 +1,77 @@
+"""Values given for names, as in --at x=0.5 or at={"x": 0.5}."""
+
+import re
+from collections.abc import Iterable, Mapping
+from decimal import Decimal
+from typing import Any, TypeAlias
+
+from calc import names
+from calc.errors import InputError
+from calc.reader import Reader
+from calc.symbolic import from_sympy
+from calc.tree import Tree
+
+Assignments: TypeAlias = str | Iterable[str] | Mapping[Any, Any]
+Names: TypeAlias = str | Iterable[Any]
+
+
+def assignments(option: str, given: Assignments | None) -> dict[str, Tree]:
+    """From "x=1", "x=1, y=pi/2", several such strings, or a mapping to numbers or formulas."""
+    if isinstance(given, Mapping):
+        pairs = [(str(name), value) for name, value in given.items()]
+    else:
+        pairs = [_pair(option, item) for text in _texts(given) for item in _items(text)]
+    values: dict[str, Tree] = {}
+    seen = set()
+    for name, value in pairs:
+        name = _name(option, name)
+        if names.key(name) in seen:
+            raise InputError(f"{option} gives {name} two values. Keep one.")
+        seen.add(names.key(name))
+        values[name] = _value(f"{option} {name}", value)
+    return values
+
+
+def name_list(option: str, given: Names | None) -> list[str]:
+    """From "x", "x,y" or several such strings."""
+    items = (item for text in _texts(given) for item in re.findall(r"(?:\{.*?\}|[^,;\s])+", text))
+    return list(dict.fromkeys(_name(option, item) for item in items))
+
+
+def _texts(given: object) -> list[str]:
+    if given is None:
+        return []
+    several = isinstance(given, Iterable) and not isinstance(given, str)
+    return [str(item) for item in given] if several else [str(given)]  # type: ignore[attr-defined]
+
+
+def _items(text: str) -> list[str]:
+    """Split before each `name=`, so that commas within a value stay where they are."""
+    items = re.split(r"[,;\s]+(?=[^\s=,;()0-9.][^\s=,;()]*\s*=)", text.strip(" ,;\n"))
+    return [item for item in items if item]
+
+
+def _pair(option: str, item: str) -> tuple[str, str]:
+    name, equals, value = item.partition("=")
+    if not equals:
+        raise InputError(f"{option} needs name=value, as in {option} x=0.5, not {item[:40]!r}.")
+    return name, value
+
+
+def _name(option: str, text: str) -> str:
+    name = re.sub(r"\[(\d+)\]$", r"_\1", text.strip())
+    if not names.is_name(name):
+        raise InputError(f"{option}: {text.strip()[:40]!r} is not a name, such as x or w1.")
+    return names.spelling(name)
+
+
+def _value(place: str, value: Any) -> Tree:
+    """A float counts as the decimal that Python shows for it: 0.1 is one tenth."""
+    try:
+        if hasattr(value, "free_symbols"):
+            return from_sympy(value)
+        if getattr(value, "shape", None) == ():
+            value = value.item()
+        return Reader().formula(str(Decimal(value) if isinstance(value, int) else value))
+    except InputError as error:
+        raise InputError(f"In the value of {place}: {error}") from None

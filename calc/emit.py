@@ -1,0 +1,74 @@
+"""A derivation's steps as a Python function, in NumPy or torch."""
+
+from collections import Counter
+from collections.abc import Iterator
+from itertools import count
+from typing import Any
+
+from calc import names
+from calc.code import identifier, source
+from calc.derivation import Derivation, Entry
+from calc.sweeps import as_lines
+
+_REAL = "def real(value):\n    return torch.as_tensor(value, dtype=torch.float64)"
+
+
+def emit(derivation: Derivation, backend: str) -> str:
+    """A function of the inputs. It returns the value, the gradient, and what else was asked for."""
+    graph = derivation.graph
+    arguments = [identifier(name) for name in graph.inputs]
+    convert = "real({})" if backend == "torch" else "np.asarray({}, dtype=float)"
+    body = [f"{name} = {convert.format(name)}" for name in arguments]
+    body += ["", "# Evaluate the graph."]
+    body += [f"{identifier(node.name)} = {source(node.tree, backend)}" for node in graph.nodes]
+
+    entries: list[Entry] = []
+    kinds = list(derivation.results(entries.append))
+    variables: dict[Entry, str] = {}
+    body += _sweeps(derivation, entries, variables, backend)
+    results = [derivation.by_output(identifier), *derivation.results(variables.get).values()]
+    body += ["", f"return {', '.join(map(_literal, results))}"]
+
+    returned = ", ".join(["value", *kinds])
+    lines = [f"def value_and_gradient({', '.join(arguments)}):", f'    """Returns {returned}."""']
+    function = "\n".join(lines + [f"    {line}".rstrip() for line in body])
+    if backend == "torch":
+        return f"import torch\n\n\n{_REAL}\n\n\n{function}\n"
+    scipy = "from scipy import special\n" if "special." in function else ""
+    return f"import numpy as np\n{scipy}\n\n{function}\n"
+
+
+def _sweeps(
+    first: Derivation, entries: list[Entry], variables: dict[Entry, str], backend: str
+) -> Iterator[str]:
+    """The sweeps that the entries need. `variables` learns where each entry ends up."""
+    needed: dict[tuple[Derivation, int], list[Entry]] = {}
+    for entry in entries:
+        needed.setdefault((entry.derivation, entry.sweep), []).append(entry)
+    runs = Counter(derivation.sweeps[index].mode for derivation, index in needed)
+    taken = {names.key(name) for owner, _ in needed for name in owner.graph.place}
+    spare = (name for number in count(1) if names.key(name := f"result{number}") not in taken)
+    restored: set[Derivation] = {first}
+    for (derivation, index), wanted in needed.items():
+        sweep, graph = derivation.sweeps[index], derivation.graph
+        if derivation not in restored:
+            restored.add(derivation)
+            yield from ("", "# The gradient as a graph of its own, to be differentiated again.")
+            own = (node for node in graph.nodes if node.name not in first.graph.node)
+            yield from (f"{identifier(node.name)} = {source(node.tree, backend)}" for node in own)
+        start = sweep.origin or ("the tangent" if sweep.mode == "forward" else "the cotangent")
+        yield from ("", f"# {sweep.mode.capitalize()} sweep from {start}.")
+        for line in as_lines(graph, sweep):
+            yield f"{identifier(line.name)} = {source(line.tree, backend)}"
+        for entry in wanted:
+            name = derivation.result_names[index].get(entry.target)
+            variables[entry] = identifier(name) if name else "0.0"
+            if name and (runs[sweep.mode] > 1 or first.second):  # A later sweep reuses the name.
+                variables[entry] = next(spare)
+                yield f"{variables[entry]} = {identifier(name)}"
+
+
+def _literal(result: Any) -> str:
+    if isinstance(result, str):
+        return result
+    return "{" + ", ".join(f'"{key}": {_literal(value)}' for key, value in result.items()) + "}"

@@ -1,0 +1,78 @@
+"""Exact values at a point, such as sqrt(2)/2, wherever they are short enough to be of use."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+
+import sympy
+
+from calc.errors import InputError
+from calc.graph import Graph
+from calc.numeric import Real, evaluate
+from calc.program import Line
+from calc.sweeps import Sweep, as_lines
+from calc.symbolic import Expr, from_sympy, rational, to_sympy
+from calc.timelimit import within
+from calc.trace import Point, Trace
+from calc.tree import Number, Tree, has_decimals, names_in, walk
+
+MOST_NODES = 40
+LONGEST = 16  # In symbols.
+MOST_DIGITS = 12
+
+
+def exact_values(
+    graph: Graph, point: Point, sweeps: Sequence[Sweep], traced: Trace
+) -> list[dict[str, Tree]]:
+    """The nodes' values, then each sweep's. A point in decimals gets decimals only."""
+    given = {u: rational(x, True) if isinstance(x, Fraction) else x for u, x in point.items()}
+    trees = [*given.values(), *(node.tree for node in graph.nodes)]
+    decimals = any(map(has_decimals, trees))
+
+    def symbolic() -> list[dict[str, Tree]]:
+        known: dict[str, Expr] = {}
+        lines = [Line(*item) for item in given.items()]
+        lines += [Line(node.name, node.tree) for node in graph.nodes]
+        found = [_column({line.name: line for line in lines}, known, traced.values)]
+        for sweep, numbers in zip(sweeps, traced.sweeps, strict=True):
+            targets = [step.target for step in sweep.steps]
+            steps = dict(zip(targets, as_lines(graph, sweep), strict=True))
+            found.append(_column(steps, dict(known), numbers))
+        return found
+
+    small = not decimals and len(graph.nodes) * (1 + len(sweeps)) <= 5 * MOST_NODES
+    columns = (small and within(3, symbolic)) or [{} for _ in traced.fractions]
+    for column, fractions in zip(columns, traced.fractions, strict=True):
+        short = {u: q for u, q in fractions.items() if max(abs(q.numerator), q.denominator) < 1e30}
+        written = {name: rational(value, decimals) for name, value in short.items()}
+        column.update({name: tree for name, tree in written.items() if _is_short(tree)})
+    return columns
+
+
+def _column(
+    lines: dict[str, Line], known: dict[str, Expr], numbers: dict[str, Real]
+) -> dict[str, Tree]:
+    """A value is kept only if it agrees with the number, which was found without SymPy."""
+    column = {}
+    for target, line in lines.items():
+        if not all(name in known for name in names_in(line.tree)):
+            continue
+        try:
+            value = to_sympy(line.tree, known)
+            value = min(value, sympy.expand_mul(value), key=sympy.count_ops)
+            tree = from_sympy(value)
+            if (
+                tree.size > 4 * LONGEST
+                or abs(evaluate(tree) - numbers[target]) > abs(numbers[target]) * 1e-25
+            ):
+                continue
+        except InputError:
+            continue
+        known[line.name] = value
+        if _is_short(tree):
+            column[target] = tree
+    return column
+
+
+def _is_short(tree: Tree) -> bool:
+    digits = sum(len(part.text) for part in walk(tree) if isinstance(part, Number))
+    return tree.size <= LONGEST and digits <= MOST_DIGITS

@@ -1,0 +1,156 @@
+"""Checking derivatives against central differences, which share no rule with them.
+
+Forward and reverse mode use the same local derivatives, so their agreement would prove little.
+"""
+
+import random
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import islice
+
+from calc.graph import Graph, Node, Rule
+from calc.numeric import PRECISIONS, Arithmetic, Real, Undefined, Value
+from calc.sweeps import Sweep, reverse
+from calc.timelimit import within
+from calc.trace import Point, Run, Trace, seeded_points, trace
+from calc.tree import ONE
+
+DIGITS = 15  # To which a derivative and its difference quotient must agree.
+MOST_NODES = 200  # In a graph whose final result is checked, and not just its rules.
+MOST_DIRECTIONS = 8  # More inputs than this are moved in groups, by random amounts.
+SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Verdict:
+    passed: bool | None  # None if it could not be decided.
+    points: int = 0  # At how many seeded points. With none, it was at the user's.
+
+
+def worst(outcomes: Iterable[bool | None]) -> bool | None:
+    found = set(outcomes)
+    return False if False in found else None if None in found or not found else True
+
+
+def check_result(
+    graph: Graph, sweeps: Sequence[Sweep], point: Point | None, traced: Trace | None
+) -> Verdict:
+    """At the user's point. If there is none, or it is at a kink, at two seeded points."""
+
+    def work() -> Verdict:
+        if point is not None and traced is not None and not traced.kinks:
+            return Verdict(_agrees(graph, sweeps, point, traced))
+        return _at_seeded_points(graph, sweeps, 2)
+
+    return within(SECONDS, work) or Verdict(None)
+
+
+def check_rules(sweeps: Sequence[Sweep], traced: Trace | None) -> dict[str, bool | None]:
+    """Each distinct rule that the sweeps use, under the name of its first node."""
+    used: dict[Rule, tuple[Node, set[str]]] = {}
+    for term in (term for sweep in sweeps for step in sweep.steps for term in step.terms):
+        rule = term.node.rule
+        _, variables = used.setdefault(rule, (term.node, set()))
+        variables.add(rule.variables[term.node.parents.index(term.parent)])
+    points = 4 if len(used) <= 30 else 1
+    return {
+        node.name: _check_rule(node, variables, points, traced) for node, variables in used.values()
+    }
+
+
+def _check_rule(node: Node, wrt: set[str], points: int, traced: Trace | None) -> bool | None:
+    rule = node.rule
+    variables = tuple(rule.variables)
+    alone = Graph(variables, (Node("v", rule.shape, variables, rule),), ("v",))
+    sweeps = [reverse(alone, {"v": ONE}, {"v", *wrt})]
+    verdict = _at_seeded_points(alone, sweeps, points)
+    if verdict.points or traced is None:
+        return verdict.passed
+    # Its domain is too narrow to find by chance, but the user's point lies in it.
+    values = [traced.values[parent] for parent in node.parents]
+    try:
+        point = {u: Fraction(float(value)) for u, value in zip(variables, values, strict=True)}
+        return _agrees(alone, sweeps, point, trace(alone, point, sweeps))
+    except (Undefined, OverflowError):
+        return None
+
+
+def _at_seeded_points(graph: Graph, sweeps: Sequence[Sweep], count: int) -> Verdict:
+    outcomes = [
+        _agrees(graph, sweeps, point, trace(graph, point, sweeps))
+        for point in islice(seeded_points(graph, sweeps), count)
+    ]
+    decided = [outcome for outcome in outcomes if outcome is not None]
+    return Verdict(worst(decided), len(decided))
+
+
+def _agrees(graph: Graph, sweeps: Sequence[Sweep], point: Point, traced: Trace) -> bool | None:
+    """Each sweep's result is some wᵀ J d: the slope of the outputs, weighted by w, along d."""
+    outcomes = []
+    for sweep, results in zip(sweeps, traced.sweeps, strict=True):
+        seeds = {name: traced.seeds[seed] for name, seed in sweep.seeds.items()}
+        if sweep.mode == "forward":
+            slopes = _Slopes(graph, point, seeds)
+            reached = [name for name in graph.outputs if name in results]
+            outcomes += [slopes.match({name: 1}, results[name]) for name in reached]
+            continue
+        inputs = [name for name in graph.inputs if name in results]
+        for direction in _directions(inputs):
+            claim = sum(results[name] * amount for name, amount in direction.items())
+            outcomes.append(_Slopes(graph, point, direction).match(seeds, claim))
+    return worst([True, *outcomes])
+
+
+def _directions(inputs: Sequence[str]) -> list[dict[str, float]]:
+    draw = random.Random(0)
+    groups = [inputs[start::MOST_DIRECTIONS] for start in range(MOST_DIRECTIONS)]
+    return [{name: draw.uniform(1, 2) for name in group} for group in groups if group]
+
+
+class _Slopes:
+    """(f(x + h d) - f(x - h d)) / 2h, for ever smaller h at ever higher precision."""
+
+    def __init__(self, graph: Graph, point: Point, direction: Mapping[str, Real]) -> None:
+        self.graph, self.point, self.direction = graph, point, direction
+        self._ends: dict[int, list[dict[str, Value]]] = {}
+
+    def match(self, weights: Mapping[str, Real], claim: Real) -> bool | None:
+        """Whether the slope is as claimed. It is wrong only if two quotients agree on another."""
+        slopes = []
+        for bits in PRECISIONS:
+            try:
+                slope, noise = self._slope(weights, bits)
+            except Undefined:  # The step is still too long to stay in the domain.
+                continue
+            if claim and _close(slope, claim):
+                return True
+            if not claim and slopes and abs(slope) <= max(noise, abs(slopes[-1]) * 1e-30):
+                return True
+            if abs(slope) > noise or not claim or not noise:
+                slopes.append(slope)
+        return False if slopes[1:] and _close(*slopes[-2:]) else None
+
+    def _slope(self, weights: Mapping[str, Real], bits: int) -> tuple[Real, Real]:
+        """The difference quotient, and how much of it may be rounding error."""
+        arithmetic = Arithmetic(bits, last=True)
+        step = arithmetic.mp.ldexp(1, -bits // 3)
+        if bits not in self._ends:
+            self._ends[bits] = [self._moved(arithmetic, by) for by in (step, -step)]
+        ahead, behind = (
+            [arithmetic.inexact(end[name]) for name in weights] for end in self._ends[bits]
+        )
+        pairs = list(zip(weights.values(), ahead, behind, strict=True))
+        change = sum((a.plain - b.plain) * weight for weight, a, b in pairs)
+        noise = sum((a.error + b.error) * abs(weight) for weight, a, b in pairs)
+        return change / (2 * step), 1000 * noise / step
+
+    def _moved(self, arithmetic: Arithmetic, step: Real) -> dict[str, Value]:
+        inputs = arithmetic.point(self.point)
+        for name, amount in self.direction.items():
+            inputs[name] = arithmetic.inexact(step * amount + arithmetic.real(inputs[name]))
+        return Run(self.graph, arithmetic, inputs).values
+
+
+def _close(a: Real, b: Real) -> bool:
+    return bool(abs(a - b) <= abs(b) / 10**DIGITS)
