@@ -59,7 +59,7 @@ def classify(
     return Report(
         result,
         True,
-        lambda: Document("Classification", table_training(result), data.source),
+        lambda: Document("Classification", table_training(result)),
         lambda: table_data(result),
         inputs=data.paths + (test_data.paths if test_data else []),
     )

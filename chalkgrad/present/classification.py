@@ -73,7 +73,7 @@ def widths(models: Sequence[Model]) -> str:
 
 
 def panel_title(model: Model) -> str:
-    return f"{model.hidden} units: test error {percent(model.test_error)}"
+    return f"width {model.hidden}: test error {percent(model.test_error)}"
 
 
 def divergence(models: Sequence[Model]) -> list[Block]:
@@ -83,7 +83,7 @@ def divergence(models: Sequence[Model]) -> list[Block]:
 
 
 def _training(result: LabTraining) -> list[Block]:
-    curves = {f"{model.hidden} units": model.run.train_loss for model in result.models}
+    curves = {f"width {model.hidden}": model.run.train_loss for model in result.models}
     blocks: list[Block] = [
         paragraph(
             r"Each network has one hidden ReLU layer, and starts with all parameters uniform in "
@@ -118,7 +118,7 @@ def _loss_falls(models: Sequence[Model]) -> Check:
     return Check(
         "The training loss ends below its start",
         all(last < first for first, last in ends.values()),
-        "; ".join(f"{h} units: {first:.3g} to {last:.3g}" for h, (first, last) in ends.items()),
+        "; ".join(f"width {h}: {first:.3g} to {last:.3g}" for h, (first, last) in ends.items()),
     )
 
 

@@ -80,7 +80,7 @@ def _result(result: TableTraining) -> list[Block]:
     ]
     return [
         paragraph(
-            "The network with {hidden} hidden units"
+            "The network of width {hidden}"
             + (", chosen for its loss on held-out rows," if len(result.models) > 1 else "")
             + " gets {mistakes} of {size} test rows wrong, or {error}. With 95% confidence its "
             "true error rate lies in the range {interval}. Always naming the more common class "
@@ -110,7 +110,7 @@ def _result(result: TableTraining) -> list[Block]:
                 [Code(label), *(f"{count:,}" for count in counts)]
                 for label, counts in zip(labels, best.confusion, strict=True)
             ],
-            f"The test rows, as the network with {best.hidden} units sorts them.",
+            f"The test rows, as the network of width {best.hidden} sorts them.",
             align="lrr",
         ),
         *_boundaries(result),
@@ -155,7 +155,7 @@ def _training(result: TableTraining) -> list[Block]:
         ),
         learning_curves(
             Curves(curves, "loss", stop=run.epoch, log_epochs=True),
-            caption=f"The losses of the network with {result.best.hidden} units.",
+            caption=f"The losses of the network of width {result.best.hidden}.",
         ),
         *divergence(result.models),
     ]

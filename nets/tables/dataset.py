@@ -14,7 +14,14 @@ from numpy.typing import NDArray
 from calc.errors import InputError
 from nets.tables.reading import is_pair, read_table
 from nets.tables.table import Column, Key, Table, listed
-from nets.tables.variables import Variable, as_input, as_quantity, as_two_classes, encode
+from nets.tables.variables import (
+    Variable,
+    as_input,
+    as_quantity,
+    as_two_classes,
+    encode,
+    has_two_values,
+)
 
 Keys: TypeAlias = Key | Iterable[Key]
 
@@ -112,6 +119,7 @@ def load(
     codes = [encode(table, *pair) for pair in pairs]
     dataset = _assemble(table, inputs, output, codes, left_out, why_target)
     _require_rows(dataset, min_rows)
+    _refuse_totals(dataset)
     if dataset.y.min() == dataset.y.max():
         value = output.levels[int(dataset.y[0])] if classes else f"{dataset.y[0]:g}"
         raise InputError(
@@ -124,11 +132,12 @@ def load(
 def _choose_target(table: Table, y: Key | None, classes: bool) -> tuple[Column, str]:
     if y is not None:
         return table.find(y), "as asked"
-    for name in "yY":
-        for column in table.columns:
-            if column.name == name:
-                return column, "because of its name"
     last = table.columns[-1]
+    if table.has("y"):
+        named = table.by_name("y")
+        # In x, y, label, the y is a coordinate.
+        if not (classes and has_two_values(table, last) and not has_two_values(table, named)):
+            return named, "because of its name"
     if not (classes or last.numeric or last.empty):
         numeric = [column for column in table.columns if column.numeric]
         if len(numeric) > 1:
@@ -193,4 +202,16 @@ def _require_rows(dataset: Dataset, least: int) -> None:
         raise InputError(
             f"{dataset.source} has too few rows: {len(dataset.x)} complete, of at least {least} "
             "needed. " + (f"Fill in the missing values ({gaps})." if gaps else "Add more.")
+        )
+
+
+@np.errstate(all="ignore")
+def _refuse_totals(dataset: Dataset) -> None:
+    """A row of sums with no label to give it away would pass for a far outlier."""
+    columns = [*dataset.x.T, dataset.y]
+    sums = (np.isclose(column[-1], column[:-1].sum(), rtol=1e-4, atol=0) for column in columns)
+    if len(dataset.y) > 5 and all(sums) and dataset.x[-1].any():
+        raise InputError(
+            f"{dataset.source}, row {dataset.table.lines[dataset.kept][-1]} holds the sums of the "
+            "rows above it, and is not an observation. Delete it."
         )

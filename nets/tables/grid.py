@@ -17,7 +17,7 @@ from nets.tables.cells import TEXT, Cells, is_number
 SEPARATORS = "\t;,| "  # In order of preference. The space stands for any run of white space.
 JOINED = re.compile("[;,|]")
 SAMPLE = 200  # The layout is judged from this many rows.
-COMMENT = re.compile(r"\s*(#|% |//|```|\"?sep=.\"?$)")
+COMMENT = re.compile(r"\s*(#|% [^%]*$|//|```|\"?sep=.\"?$)")
 # But a row of data may start with an error such as #DIV/0!, or with a label such as #12.
 HASHED_CELL = re.compile(r"#([A-Z/0]+[!?]|N/A|(?!\d*\.\d)\w[^,;\t]*[,;\t].*\d)")
 

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, product
 
 import numpy as np
 
@@ -27,9 +27,15 @@ def find_layout(grid: Grid, source: str) -> Layout:
     width = grid.cells.shape[1]
     numeric = [j for j in range(width) if mostly_numbers(row[j] for row in top[len(top) // 2 :])]
     header, start = _find_header(grid, top, numeric)
-    names = _names_above(grid, start, source) if header is None else top[header]
-    if header is not None and _lacks_index_name(grid, header):
-        names = ["", *top[header][:-1]]
+    comments = dict(grid.comments)
+    names = None
+    if header is not None:
+        names = ["", *top[header][:-1]] if _lacks_index_name(grid, header) else top[header]
+    elif start < len(grid.cells):
+        _refuse_misfit_names(grid, start, source)
+        if found := _names_in_comment(grid, start):
+            line, names = found
+            del comments[line]
     stop = len(grid.cells)
     while stop > start + 1 and _is_footer(grid, stop - 1, numeric):
         stop -= 1
@@ -37,7 +43,7 @@ def find_layout(grid: Grid, source: str) -> Layout:
     _refuse_ragged(grid, body, names, source)
 
     skipped = [row for row in (*range(start), *range(stop, len(grid.cells))) if row != header]
-    lines = sorted([*grid.lines[skipped].tolist(), *grid.comments])
+    lines = sorted([*grid.lines[skipped].tolist(), *comments])
     notes = list(grid.notes)
     if lines:
         shown = ", ".join(map(str, lines[:8])) + (f" and {len(lines) - 8} more" * (len(lines) > 8))
@@ -83,7 +89,8 @@ def _is_heading(top: list[list[str]], i: int, numeric: list[int]) -> bool:
     words = sum(is_word(row[j]) for j in numeric)
     numbers = [row[j] for j in numeric if is_number(row[j])]
     labels = [j for j in set(range(len(row))) - set(numeric) if row[j]]
-    if not words or any(sum(other[j] == row[j] for other in top[i:]) > 2 for j in labels):
+    repeated = any(sum(other[j] == row[j] for other in top[i:]) > 2 for j in labels)
+    if not words or repeated or (i > 0 and {"NA", "NaN", "nan"} & set(row)):
         return False
     return not numbers or _could_be_names(numbers) or (i == 0 and words > len(numbers))
 
@@ -131,27 +138,25 @@ def _is_units(row: list[str]) -> bool:
     return 2 * sum(bool(UNIT.fullmatch(cell)) for cell in row) > len(row)
 
 
-def _names_above(grid: Grid, start: int, source: str) -> list[str] | None:
-    """Names in a comment just above the data, as numpy.savetxt writes them."""
+def _refuse_misfit_names(grid: Grid, start: int, source: str) -> None:
     width = grid.cells.shape[1]
-    if start == len(grid.cells):
-        return None
     if start and grid.separator != " " and 1 < grid.lengths[start - 1] != width:
         raise InputError(
             f"{source}, row {grid.lines[start - 1]} has {grid.lengths[start - 1]} column names, "
             f"but the rows below have {width} cells. Give each column one name; if the numbers "
             "have decimal commas, separate the columns with semicolons."
         )
-    comment = grid.comments.get(grid.lines[start] - 1, "").strip()
-    for separator in (grid.separator or ",", ",", " "):
-        names = split_line(comment.lstrip("#%/ "), separator)
-        if (
-            comment.startswith(("#", "%"))
-            and len(names) == width
-            and not any(map(is_number, names))
-        ):
-            del grid.comments[grid.lines[start] - 1]
-            return names
+
+
+def _names_in_comment(grid: Grid, start: int) -> tuple[int, list[str]] | None:
+    """The line and the names of a header that is a comment, as numpy.savetxt writes it."""
+    above = [line for line in reversed(grid.comments) if line < grid.lines[start]]
+    for separator, line in product((grid.separator or ",", ",", " "), above):
+        comment = grid.comments[line]
+        names = split_line(comment.lstrip("#% "), separator)
+        fits = len(names) == grid.cells.shape[1] and not any(map(is_number, names))
+        if fits and comment.startswith(("#", "%")):
+            return line, names
     return None
 
 
@@ -159,6 +164,8 @@ def _is_footer(grid: Grid, row: int, numeric: list[int]) -> bool:
     """A row of totals, or a remark that stands alone in its row."""
     cells: list[str] = grid.cells[row].tolist()
     filled = [cell for cell in cells if cell]
+    if not filled:  # All that it holds lies past the last column.
+        return False
     if TOTAL.fullmatch(filled[0]):
         column = grid.cells[:, cells.index(filled[0])]
         return bool((column == filled[0]).sum() == 1)  # Or else it is a category like any other.

@@ -63,7 +63,7 @@ def as_two_classes(table: Table, column: Column) -> Variable:
         )
     if len(levels) > 2:
         rare = min(levels, key=Counter(labels).__getitem__)
-        two = [other.name for other in table.columns if len(set(table.words(other)) - {None}) == 2]
+        two = [other.name for other in table.columns if has_two_values(table, other)]
         raise InputError(
             f"{table.source}: the target {column.name} has {len(levels):,} classes "
             f"({listed(levels, 6)}), not two; the rarest is {rare}, in row "
@@ -71,6 +71,10 @@ def as_two_classes(table: Table, column: Column) -> Variable:
             + (f": {listed(two)}." if two else ".")
         )
     return Variable(column.name, column.position, levels)
+
+
+def has_two_values(table: Table, column: Column) -> bool:
+    return len({word.casefold() for word in table.words(column) if word}) == 2
 
 
 def encode(table: Table, column: Column, variable: Variable) -> NDArray[np.float64]:

@@ -36,6 +36,8 @@ def test_defaults():
 def test_the_default_target():
     assert small(FRAME.rename(columns={"size": "Y"})).target == "Y"
     assert small(FRAME.assign(note=list("abcde"))).target == "price"
+    points = {"x": [1, 2, 4], "y": [5, 7, 6], "label": [0, 1, 1]}
+    assert (small(points).target, small(points, classes=True).target) == ("y", "label")
 
 
 @pytest.mark.parametrize(
