@@ -31,6 +31,12 @@ PASSED = {"ok": True, "wrong": False, "undecided": None}
 
 
 def gradcheck_blocks(check: GradientCheck) -> list[Block]:
+    if not any(verdict.steps for verdict in check.parameters.values()):
+        return findings(check)
+    return [*findings(check), Section("How it was checked", [_method(check), *step_plot(check)])]
+
+
+def findings(check: GradientCheck) -> list[Block]:
     blocks: list[Block] = [Paragraph(_summary(check))]
     if check.place:
         blocks.append(Paragraph(check.place.text))
@@ -38,10 +44,7 @@ def gradcheck_blocks(check: GradientCheck) -> list[Block]:
     if check.unchecked:
         names = ", ".join(check.unchecked)
         blocks.append(paragraph("Not checked, as no gradient was found: {names}.", names=names))
-    blocks += _examples(check)
-    if any(verdict.steps for verdict in check.parameters.values()):
-        blocks.append(Section("How it was checked", [*_method(check), *step_plot(check)]))
-    return blocks
+    return blocks + _examples(check)
 
 
 def _summary(check: GradientCheck) -> str:
@@ -91,7 +94,7 @@ def _examples(check: GradientCheck) -> list[Block]:
     return [Table(header, rows, "Examples of wrong entries.", "lrr")] if rows else []
 
 
-def _method(check: GradientCheck) -> list[Block]:
+def _method(check: GradientCheck) -> Paragraph:
     text = (
         r"For each parameter $w$ and random steps $\varepsilon$ of many sizes, the difference "
         r"$\delta = (L(w + \varepsilon) - L(w - \varepsilon))/2$ was compared with "
@@ -101,7 +104,7 @@ def _method(check: GradientCheck) -> list[Block]:
         text += " Away from kinks, the verdicts rest on the exact gradient of the formula."
     if check.promoted:
         text += " The code accepts float64, so it was run on float64 copies of the parameters."
-    return [paragraph(text, count=f"{check.evaluations:,}")]
+    return paragraph(text, count=f"{check.evaluations:,}")
 
 
 def step_plot(check: GradientCheck) -> list[Block]:

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Sequence
+from itertools import product
 
 import numpy as np
 
 from nets.gradcheck.entries import compare_entries
 from nets.gradcheck.results import Cause, Entry
-from nets.gradcheck.slopes import MARGIN, TOLERANCE, Point, Survey, rms
+from nets.gradcheck.slopes import TOLERANCE, Point, Survey, rms
 from nets.layers import Array
 
 
@@ -32,7 +33,7 @@ def evident_cause(calls: Sequence[Point], name: str, rng: np.random.Generator) -
     shape = point.params[name].shape
     scalars = first.size == math.prod(shape) == 1 and () in (first.shape, shape)
     if first.shape != shape and not scalars:
-        return _wrong_shape(Survey(point, name, rng), first)
+        return _wrong_shape(point, name, rng)
     if not first.shape == second.shape == third.shape:
         return Cause("shape", "Wrong shape: it changes from one call to the next.")
     growth = rms(second - first)
@@ -46,20 +47,19 @@ def evident_cause(calls: Sequence[Point], name: str, rng: np.random.Generator) -
     return None
 
 
-def _wrong_shape(survey: Survey, gradient: Array) -> Cause:
-    shape = survey.point.params[survey.name].shape
-    shapes = f"the gradient has shape {gradient.shape}, the parameter {shape}"
-    if gradient.shape == shape[::-1]:
+def _wrong_shape(point: Point, name: str, rng: np.random.Generator) -> Cause:
+    shape, given = point.params[name].shape, point.gradient[name].shape
+    shapes = f"the gradient has shape {given}, the parameter {shape}"
+    if given == shape[::-1]:
         return Cause("transposed", f"Transposed: {shapes}.")
-    for axis, rows in enumerate(gradient.shape):
-        if rows > 1 and gradient.size == rows * math.prod(shape):
-            total = gradient.sum(axis)
-            if _matches(survey, total) or _matches(survey, total / rows):
-                verb = "sum" if _matches(survey, total) else "mean"
-                return Cause(
-                    "unsummed",
-                    f"Not summed over the batch: {shapes}. Its {verb} over axis {axis} is right.",
-                )
+    axes = [axis for axis, n in enumerate(given) if 1 < n == math.prod(given) / math.prod(shape)]
+    # The repair is tried at points nearby, in case this one lies on a kink.
+    for axis, neighbour in product(axes, point.neighbours(0.01, rng)):
+        survey = Survey(neighbour, name, rng)
+        for verb, reduce in (("sum", np.sum), ("mean", np.mean)):
+            if _matches(survey, reduce(neighbour.gradient[name], axis)):
+                text = f"Not summed over the batch: {shapes}. Its {verb} over axis {axis} is right."
+                return Cause("unsummed", text)
     return Cause("shape", f"Wrong shape: {shapes}.")
 
 
@@ -87,16 +87,16 @@ def diagnose(survey: Survey, rng: np.random.Generator) -> tuple[Cause | None, li
     return None, examples
 
 
-def _matches(survey: Survey, gradient: Array) -> bool:
+def _matches(survey: Survey, gradient: Array, tolerance: float = TOLERANCE) -> bool:
     estimate = survey.estimate
-    allowed = 2 * estimate.doubt + TOLERANCE * rms(estimate.slopes)
-    return estimate.is_sharp and rms(survey.along(gradient) - estimate.slopes) < allowed
+    allowed = 2 * estimate.doubt + tolerance * rms(estimate.slopes)
+    return estimate.is_within(0.02) and rms(survey.along(gradient) - estimate.slopes) < allowed
 
 
 def _constant_factor(survey: Survey, rng: np.random.Generator) -> float | None:
     """The claimed gradient over the true one, if that is the same in all directions and places."""
     estimate = survey.estimate
-    if not estimate.is_sharp:
+    if not estimate.is_within(0.02):
         return None
     unit = estimate.slopes / rms(estimate.slopes)
     factor = float(survey.claimed @ unit / (estimate.slopes @ unit))
@@ -106,13 +106,14 @@ def _constant_factor(survey: Survey, rng: np.random.Generator) -> float | None:
     for point in survey.point.neighbours(0.2, rng):
         there = Survey(point, survey.name, rng)
         slopes = there.slopes(estimate.step)
-        if rms(there.claimed / factor - slopes) < _precision(survey) * rms(slopes):
+        at_once = rms(there.claimed / factor - slopes) < TOLERANCE * rms(slopes)
+        if at_once or _matches(there, point.gradient[survey.name] / factor, _precision(survey)):
             return factor
     return None
 
 
 def _precision(survey: Survey) -> float:
-    return MARGIN * survey.estimate.doubt / rms(survey.estimate.slopes) + TOLERANCE
+    return 3 * survey.estimate.doubt / rms(survey.estimate.slopes) + TOLERANCE
 
 
 def _scaled(survey: Survey, factor: float) -> Cause:
@@ -134,6 +135,6 @@ def _scaled(survey: Survey, factor: float) -> Cause:
         hint = f" That is 1/{1 / size:.0f}, which suggests a mean in place of a sum"
         hint += ", or a lost 2." if size == 0.5 else ", or a mean taken twice."
     factor = math.copysign(size, factor)
-    digits = 6 if hint else max(2, round(-math.log10(precision)))
-    text = f"constant factor: the gradient is {factor:.{digits}g} times the true one.{hint}"
+    shown = float(f"{factor:.{6 if hint else math.ceil(1 - math.log10(precision))}g}")
+    text = f"constant factor: the gradient is {shown:g} times the true one.{hint}"
     return Cause("factor", f"Wrong sign and a {text}" if factor < 0 else f"A {text}", factor)

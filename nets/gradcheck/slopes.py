@@ -132,9 +132,8 @@ class Estimate:
     slopes: Array
     doubt: float
 
-    @property
-    def is_sharp(self) -> bool:
-        return self.doubt < 0.05 * rms(self.slopes)
+    def is_within(self, fraction: float) -> bool:
+        return self.doubt < fraction * rms(self.slopes)
 
 
 class Survey:
@@ -187,22 +186,30 @@ class Survey:
         )
 
     @cached_property
+    def first_rise(self) -> float:
+        return self.lines[0].first_rise()
+
+    @cached_property
     def estimate(self) -> Estimate:
         best = self._differences()
-        if self.point.problem.exact is None or self.on_kink:
+        exact, params = self.point.problem.exact, self.point.params
+        if exact is None or self.on_kink:
             return best
-        slopes = self.along(self.point.problem.exact(self.point.params)[self.name])
-        return Estimate(best.step, slopes, 1e-12 * rms(slopes))
+        # Even an exact formula is computed with round-off. A nudge of a few ulps shows how much.
+        nudged = {name: np.asarray(w, float) * (1 + 1e-14) for name, w in params.items()}
+        slopes, other = (self.along(exact(at)[self.name]) for at in (params, nudged))
+        doubt = rms(slopes - other) + math.ulp(self.point.loss)
+        return Estimate(best.step, slopes, doubt) if doubt < best.doubt else best
 
     def _differences(self) -> Estimate:
         """Go down through the steps for as long as the measurement gets more certain."""
         measured = {h: self.slopes(h) for h in self.steps}
-        grain = max(math.ulp(self.point.loss), self.lines[0].first_rise())
+        grain = max(math.ulp(self.point.loss), self.first_rise)
         best = Estimate(self.steps[-1], np.zeros(len(LENGTHS)), math.inf)
         for h, finer in pairwise(self.steps):
             doubt = rms(_array(line.doubt(h, finer) for line in self.lines)) + grain / h
             if doubt < best.doubt:
-                if best.is_sharp and rms(measured[h] - best.slopes) > MARGIN * best.doubt:
+                if best.is_within(0.1) and rms(measured[h] - best.slopes) > MARGIN * best.doubt:
                     break  # Steady, yet false: a part of the loss is too coarse to feel this step.
                 best = Estimate(h, measured[h], doubt)
         return best

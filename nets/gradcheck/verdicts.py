@@ -9,8 +9,8 @@ from nets.gradcheck.causes import diagnose
 from nets.gradcheck.results import Status, Verdict
 from nets.gradcheck.slopes import MARGIN, TOLERANCE, Point, Survey, rms
 
-COARSE_TOLERANCE = 3e-3  # The most that round-off may excuse: well below an error of 1%.
-NEARBY = 0.01  # How far the parameters move, relative to their size, to get off a kink.
+COARSE_TOLERANCE = 2e-3  # The most that round-off may excuse: well below an error of 1%.
+NEARBY = (0.01, 0.1)  # How far the parameters move, relative to their size, to get off a kink.
 
 
 def judge(point: Point, name: str, rng: np.random.Generator) -> Verdict:
@@ -20,24 +20,25 @@ def judge(point: Point, name: str, rng: np.random.Generator) -> Verdict:
     if here.status == "wrong" or (here.status == "ok" and here.error is not None and not here.kink):
         return here
 
-    sides = [_judge_at(Survey(side, name, rng), rng) for side in point.neighbours(NEARBY, rng)]
     if here.kink:
         why = "The point lies on a kink, where any convention is allowed"
     elif here.status == "ok":
         why = "The gradient is zero at the given point"
     else:
         why = "The given point did not decide it"
-    note = f"{why}, so it was checked at points {NEARBY:.0%} away."
-    for status in ("wrong", "ok"):
+    for distance in NEARBY:
+        note = f"{why}, so it was checked at points {distance:.0%} away."
+        sides = []
+        for neighbour in point.neighbours(distance, rng):
+            side = _judge_at(Survey(neighbour, name, rng), rng)
+            sides.append(replace(side, kink=here.kink, note=f"{note} {side.note}".strip()))
+            if side.status == "wrong":
+                return sides[-1]
+        # A pass nearby does not overrule a mismatch at the given point, and a zero says little.
         for side in sides:
-            if side.status == status and (status == "wrong" or _may_pass(here, side, survey)):
-                return replace(side, kink=here.kink, note=f"{note} {side.note}".strip())
+            if side.status == "ok" and not _stands_out(survey):
+                return side if side.error is not None or here.kink else here
     return here
-
-
-def _may_pass(here: Verdict, side: Verdict, survey: Survey) -> bool:
-    """Whether a pass nearby says more than the given point did, and is not contradicted there."""
-    return (here.kink or side.error is not None) and not _stands_out(survey)
 
 
 def _judge_at(survey: Survey, rng: np.random.Generator) -> Verdict:
@@ -57,6 +58,8 @@ def _decide(survey: Survey) -> tuple[Status, float | None, str]:
     likeliest = survey.steps[np.nan_to_num(np.abs(survey.errors), nan=math.inf).argmin()]
     if survey.point.problem.exact is None and survey.mismatch(likeliest) < TOLERANCE * size:
         return "ok", survey.mismatch(likeliest) / size, ""
+    if survey.on_kink:
+        return "undecided", None, "The point lies on a kink, and others did not settle it."
     estimate = survey.estimate
     mismatch = rms(estimate.slopes - survey.claimed)
     closest = min(mismatch, *map(survey.mismatch, survey.steps))
@@ -67,12 +70,20 @@ def _decide(survey: Survey) -> tuple[Status, float | None, str]:
     if _stands_out(survey):
         excuse = _excuse(survey, mismatch, closest)
         return ("undecided", error, excuse) if excuse else ("wrong", error, "")
-    if closest < COARSE_TOLERANCE * size and not survey.on_kink:
+    if closest < COARSE_TOLERANCE * size and estimate.is_within(0.02):
         return "ok", closest / size, "Round-off in the loss allows no closer comparison."
-    resolved = estimate.doubt < COARSE_TOLERANCE * survey.point.gradient_size
-    if size <= _round_off(survey) and (resolved or (mismatch == 0 and estimate.doubt < math.inf)):
+    if size <= _round_off(survey) and _is_level(survey):
         return "ok", None, "The gradient is zero here, and rightly so, to within round-off."
     return "undecided", None, _obstacle(survey)
+
+
+def _is_level(survey: Survey) -> bool:
+    """Whether a slope that cannot be told from zero is small, and not just hidden by round-off."""
+    estimate, point = survey.estimate, survey.point
+    is_precise = estimate.doubt < COARSE_TOLERANCE * point.gradient_size
+    is_flat = estimate.doubt < math.inf and not estimate.slopes.any()
+    ends_in_a_jump = survey.first_rise > 0.05 * abs(point.loss)  # Too large to be round-off.
+    return is_precise or is_flat or ends_in_a_jump
 
 
 def _round_off(survey: Survey, size: float | None = None) -> float:
@@ -116,8 +127,6 @@ def _excuse(survey: Survey, mismatch: float, closest: float) -> str:
 def _obstacle(survey: Survey) -> str:
     if survey.estimate.doubt == math.inf:
         return "The loss is not finite around this point. Try a point inside its domain."
-    if survey.on_kink:
-        return "The point lies on a kink, and the points nearby did not decide it. Try another."
     return (
         "Round-off in the loss, or its kinks, hide the slope. Compute it in float64, without a "
         "large constant, and at a point where no unit is saturated."

@@ -1,0 +1,22 @@
+"""Gradient checks for your own pytest suite.
+
+The strategies need Hypothesis (`pip install 'chalkgrad[testing]'`), and load it on first use.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from chalkgrad.testing.assertion import assert_gradients
+
+__all__ = ["assert_gradients", "formulas", "networks", "points", "programs", "with_points"]
+
+if TYPE_CHECKING:
+    from chalkgrad.testing.formula_strategies import formulas, points, programs, with_points
+    from chalkgrad.testing.network_strategies import networks
+else:
+
+    def __getattr__(name: str) -> object:
+        if name not in __all__:
+            raise AttributeError(f"module 'chalkgrad.testing' has no attribute {name!r}")
+        kind = "network" if name == "networks" else "formula"
+        return getattr(import_module(f"chalkgrad.testing.{kind}_strategies"), name)
