@@ -1,11 +1,11 @@
 """Losses: the last module of a network.
 
 `output` is (..., outputs, N) and `y` is (..., N). `forward` gives the loss of each data point, and
-`backward` the derivative of each point's loss by that point's outputs.
+`backward` writes the derivative of their sum by the outputs into `output_bar`.
 """
 
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import ClassVar, TypeAlias
 
 import numpy as np
 
@@ -53,4 +53,44 @@ class GaussianNLL:
         output_bar[..., 1, :] = 0.5 - 0.5 * error * mean_bar
 
 
-Loss: TypeAlias = MSE | LogisticNLL | GaussianNLL
+@dataclass(frozen=True)
+class ScaledNLL:
+    """The Gaussian NLL for the variance c·exp(s), with the one number c that suits the batch best.
+
+    A network with one output has s = 0, and minimises ½ log MSE. A second output says only where
+    the noise is larger or smaller; how large it is overall is measured later, on held-out rows.
+
+    The plain NLL weighs a point's error by 1/variance, so a network can excuse a poor mean by
+    calling it noise. `backward` therefore weighs each point by its standard deviation, held
+    constant (β-NLL, with β = ½).
+    """
+
+    LIMIT: ClassVar[float] = 6.0
+    TINY: ClassVar[float] = 1e-20  # Keeps a perfect fit from dividing by 0.
+
+    def forward(self, output: Array, y: Array) -> Array:
+        s = log_variance(output, self.LIMIT)
+        z2 = (output[..., 0, :] - y) ** 2 * np.exp(-s)
+        c = z2.mean(-1, keepdims=True) + self.TINY
+        return 0.5 * (np.log(c) + s + z2 / c)
+
+    def backward(self, output: Array, y: Array, output_bar: Array) -> None:
+        error, s = output[..., 0, :] - y, log_variance(output, self.LIMIT)
+        weight = np.exp(0.5 * s)
+        mean_bar = error / weight
+        weighted_z2 = error * mean_bar
+        total = weighted_z2.mean(-1, keepdims=True) + self.TINY
+        output_bar[..., 0, :] = mean_bar / total
+        if output.shape[-2] == 2:
+            s_bar = 0.5 * (weight / weight.mean(-1, keepdims=True) - weighted_z2 / total)
+            output_bar[..., 1, :] = s_bar * (1 - (s / self.LIMIT) ** 2)
+
+
+def log_variance(output: Array, limit: float | None) -> Array:
+    """The second output, or else 0. Squashing it gives the variance a floor and a ceiling."""
+    if output.shape[-2] == 1:
+        return np.zeros_like(output[..., 0, :])
+    return limit * np.tanh(output[..., 1, :] / limit) if limit else output[..., 1, :]
+
+
+Loss: TypeAlias = MSE | LogisticNLL | GaussianNLL | ScaledNLL

@@ -16,7 +16,7 @@ from nets.losses import Loss
 if TYPE_CHECKING:
     import torch
 
-ROWS_AT_ONCE = 1024  # When predicting; it bounds the memory.
+VALUES_AT_ONCE = 500_000  # When predicting, rows go through in batches of about this size.
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,8 +79,9 @@ class Network:
         """The outputs (..., N, outputs) for inputs x (..., N, inputs)."""
         rows = x.shape[-2]
         output = np.empty((*self.theta.shape[:-1], self.sizes[-1], rows), self.theta.dtype)
-        backprop = Backprop(self, min(rows, ROWS_AT_ONCE))
-        for start in range(0, rows, ROWS_AT_ONCE):
+        at_once = max(16, VALUES_AT_ONCE // (self.theta[..., 0].size * sum(self.sizes)))
+        backprop = Backprop(self, min(rows, at_once))
+        for start in range(0, rows, at_once):
             batch = slice(min(start, rows - backprop.rows), start + backprop.rows)
             output[..., batch] = backprop.forward(x[..., batch, :].mT)
         return output.mT
@@ -94,6 +95,10 @@ class Network:
         backprop = Backprop(self, len(x))
         backprop.forward(x.mT)
         return self.with_theta(backprop.backward(loss, y.astype(self.theta.dtype))).parameters
+
+    def members(self) -> list[Network]:
+        """The networks of a stack."""
+        return [self.with_theta(theta) for theta in self.theta]
 
     def to_torch(self) -> torch.nn.Sequential:
         """The same network as a plain torch module, with a copy of the weights."""

@@ -10,11 +10,11 @@ from nets.layers import Array
 class GradientDescent:
     """θ ← θ − rate · g."""
 
-    def __init__(self, theta: Array) -> None:
-        self.theta = theta
+    def __init__(self, theta: Array, rate: float) -> None:
+        self.theta, self.rate = theta, rate
 
-    def step(self, gradient: Array, rate: float) -> None:
-        self.theta -= rate * gradient
+    def step(self, gradient: Array) -> None:
+        self.theta -= self.rate * gradient
 
 
 class Adam:
@@ -22,12 +22,12 @@ class Adam:
 
     BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8
 
-    def __init__(self, theta: Array) -> None:
-        self.theta = theta
+    def __init__(self, theta: Array, rate: float) -> None:
+        self.theta, self.rate = theta, rate
         self.m, self.v = np.zeros_like(theta), np.zeros_like(theta)
         self.steps = 0
 
-    def step(self, gradient: Array, rate: float) -> None:
+    def step(self, gradient: Array) -> None:
         self.steps += 1
         self.m += (1 - self.BETA1) * (gradient - self.m)
         self.v += (1 - self.BETA2) * (gradient * gradient - self.v)
@@ -35,7 +35,7 @@ class Adam:
         m_bias = 1 - self.BETA1**self.steps
         root_bias = math.sqrt(1 - self.BETA2**self.steps)
         spread = np.sqrt(self.v) + self.EPSILON * root_bias
-        self.theta -= rate * root_bias / m_bias * self.m / spread
+        self.theta -= self.rate * root_bias / m_bias * self.m / spread
         if self.steps % 100 == 0:
             # A dead unit's means decay into subnormal numbers, on which a processor crawls.
             for mean in (self.m, self.v):

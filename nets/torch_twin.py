@@ -10,7 +10,7 @@ import numpy as np
 
 from calc.errors import InputError
 from nets.layers import Array
-from nets.losses import MSE, GaussianNLL, LogisticNLL, Loss
+from nets.losses import MSE, GaussianNLL, LogisticNLL, Loss, ScaledNLL
 from nets.network import Network
 
 try:
@@ -48,6 +48,19 @@ def mean_loss(loss: Loss, output: torch.Tensor, y: torch.Tensor) -> torch.Tensor
         case GaussianNLL():
             mean, s = output.unbind(1)
             return 0.5 * (s + (mean - y) ** 2 * torch.exp(-s)).mean()
+        case ScaledNLL():
+            s = log_variance(output, loss.LIMIT)
+            weight = torch.exp(0.5 * s).detach()
+            z2 = (output[:, 0] - y) ** 2 * torch.exp(-s)
+            c = ((weight * z2).mean() + loss.TINY) / weight.mean()
+            return 0.5 * (torch.log(c) + (weight * s).mean() / weight.mean() + 1)
+
+
+def log_variance(output: torch.Tensor, limit: float | None) -> torch.Tensor:
+    """The second of the outputs (N, outputs), squashed to within ±limit; without one, zeros."""
+    if output.shape[-1] == 1:
+        return torch.zeros_like(output[..., 0])
+    return limit * torch.tanh(output[..., 1] / limit) if limit else output[..., 1]
 
 
 def loss_and_gradients(
@@ -65,30 +78,30 @@ def loss_and_gradients(
 class TorchEngine:
     """Steps by autograd and torch.optim, on modules whose weights live in the stack's `theta`."""
 
-    def __init__(self, stack: Network, loss: Loss, optimiser: str, rows: int) -> None:
-        gradient = stack.with_theta(np.zeros_like(stack.theta))
+    def __init__(self, stack: Network, loss: Loss, optimiser: str, rate: float, rows: int) -> None:
+        self.gradient = np.zeros_like(stack.theta)
         theta = torch.from_numpy(stack.theta)
-        theta.grad = torch.from_numpy(gradient.theta)
+        theta.grad = torch.from_numpy(self.gradient)
         self.loss = loss
-        self.optimiser = OPTIMISERS[optimiser]([theta], fused=True)
-        self.twins = [module(stack.with_theta(member)) for member in stack.theta]
+        self.optimiser = OPTIMISERS[optimiser]([theta], lr=rate, fused=True)
+        self.twins = [module(member) for member in stack.members()]
         self.weights = [weight for twin in self.twins for weight in twin.parameters()]
         for weight, view in zip(self.weights, _views(stack), strict=True):
             weight.data = view
-        self.bars = _views(gradient)
+        self.bars = _views(stack.with_theta(self.gradient))
 
-    def step(self, x: Array, y: Array, rate: float) -> Array:
+    def differentiate(self, x: Array, y: Array) -> Array:
         with torch.enable_grad():
-            outputs = [twin(torch.from_numpy(x[k].T)) for k, twin in enumerate(self.twins)]
+            outputs = [twin(torch.from_numpy(x[k])) for k, twin in enumerate(self.twins)]
             losses = list(map(partial(mean_loss, self.loss), outputs, torch.from_numpy(y)))
         for bar, gradient in zip(self.bars, torch.autograd.grad(losses, self.weights), strict=True):
             bar.copy_(gradient)
-        self.optimiser.param_groups[0]["lr"] = rate
-        self.optimiser.step()
         return torch.stack(outputs).detach().numpy().mT
+
+    def update(self) -> None:
+        self.optimiser.step()
 
 
 def _views(stack: Network) -> list[torch.Tensor]:
     """Each network's W1, b1, W2, ..., as tensors that share the stack's memory."""
-    members = [stack.with_theta(theta) for theta in stack.theta]
-    return [torch.from_numpy(view) for member in members for view in member.parameters.values()]
+    return [torch.from_numpy(view) for net in stack.members() for view in net.parameters.values()]

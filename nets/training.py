@@ -1,9 +1,10 @@
 """The trainer: one loop, with early stopping and ensembles, around either engine's step."""
 
-from collections.abc import Callable, Iterator, Sequence
+import math
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -26,6 +27,11 @@ class Recipe:
     # Early stopping: keep the weights with the least held-out loss, and give up this many epochs
     # after it. With None, train to the end and keep the last weights.
     patience: int | None = None
+    # Score and keep a running mean of the weights over about this many steps, which jitters less.
+    averaged_steps: int = 1
+    # Add to the summed loss this multiple of the length of each input's first-layer weights
+    # (group lasso). It quietens the inputs that do not help.
+    input_penalty: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,30 +41,39 @@ class Run:
     network: Network
     epoch: int  # The one whose weights `network` has.
     train_loss: Array
-    held_out_loss: Array | None
+    held_out_loss: Array  # Empty if no rows were held out.
     diverged_at: int | None  # The epoch at which the training loss stopped being a number.
 
 
 class Engine(Protocol):
-    def step(self, x: Array, y: Array, rate: float) -> Array:
-        """Update the stack's weights in place on one batch. Returns the outputs before that."""
+    gradient: Array  # Laid out like the stack's weights.
+
+    def differentiate(self, x: Array, y: Array) -> Array:
+        """Fill in `gradient` for a batch x (M, N, inputs). Returns the outputs (M, outputs, N)."""
+
+    def update(self) -> None:
+        """Move the stack's weights, in place, by one step of the optimiser."""
 
 
 class NumpyEngine:
     """Steps by our own backpropagation."""
 
-    def __init__(self, stack: Network, loss: Loss, optimiser: str, rows: int) -> None:
+    def __init__(self, stack: Network, loss: Loss, optimiser: str, rate: float, rows: int) -> None:
         self.loss = loss
         self.backprop = Backprop(stack, rows)
-        self.optimiser = OPTIMISERS[optimiser](stack.theta)
+        self.gradient = self.backprop.gradient
+        self.optimiser = OPTIMISERS[optimiser](stack.theta, rate)
 
-    def step(self, x: Array, y: Array, rate: float) -> Array:
-        output = self.backprop.forward(x)
-        self.optimiser.step(self.backprop.backward(self.loss, y), rate)
+    def differentiate(self, x: Array, y: Array) -> Array:
+        output = self.backprop.forward(x.mT)
+        self.backprop.backward(self.loss, y)
         return output
 
+    def update(self) -> None:
+        self.optimiser.step(self.gradient)
 
-def engine_of(backend: str) -> Callable[[Network, Loss, str, int], Engine]:
+
+def engine_of(backend: str) -> Callable[[Network, Loss, str, float, int], Engine]:
     """The engine of that name. It is an InputError if there is none, or if torch is missing."""
     if backend == "numpy":
         return NumpyEngine
@@ -108,47 +123,85 @@ def train_ensemble(
     Training runs in stretches of epochs. While one is under way, a second thread scores the
     weights that the one before went through.
     """
-    stack = stack.with_theta(stack.theta.copy())
-    batches = _Batches(x, y, recipe.batch, stack.theta.dtype, seed)
-    engine = engine_of(backend)(stack, loss, recipe.optimiser, batches.size)
+    stepper = _Stepper(stack, loss, x, y, recipe, backend, seed)
     record = _Record(stack, loss, held_out, recipe.patience)
-    stretch = max(1, STEPS_PER_STRETCH // batches.count)
+    length = max(1, STEPS_PER_STRETCH // stepper.batches)
     with one_blas_thread(), ThreadPoolExecutor(1) as scorer, np.errstate(all="ignore"):
-        scored = None
-        for start in range(0, recipe.epochs + 1, stretch):
-            thetas, outputs, targets = [], [], []
-            for _ in range(min(stretch, recipe.epochs + 1 - start)):
-                thetas.append(stack.theta.copy())
-                for x_batch, y_batch in batches:
-                    outputs.append(engine.step(x_batch, y_batch, recipe.rate).copy())
-                    targets.append(y_batch)
-            if scored is not None and scored.result():
+        finished = None
+        for start in range(0, recipe.epochs + 1, length):
+            progress(start / (recipe.epochs + 1))
+            stretch = stepper.run(min(length, recipe.epochs + 1 - start))
+            if finished and finished.result():
                 break
-            scored = scorer.submit(record.add, thetas, outputs, targets)
-            progress((start + len(thetas)) / (recipe.epochs + 1))
-        assert scored is not None
-        scored.result()
+            finished = scorer.submit(record.add, stretch)
+        if finished:
+            finished.result()
     progress(1.0)
     return record.runs()
 
 
-class _Batches:
-    """The batches of an epoch, as x (M, inputs, size) and y (M, size)."""
+class _Stretch(NamedTuple):
+    thetas: list[Array]  # At the start of each epoch.
+    outputs: list[Array]  # Of each step.
+    targets: list[Array]
 
-    def __init__(self, x: Array, y: Array, size: int | None, dtype: np.dtype, seed: int) -> None:
-        self.x, self.y = np.ascontiguousarray(x.mT, dtype), np.array(y, dtype)
-        rows = y.shape[-1]
-        self.count = -(-rows // (size or rows))
-        self.size = rows // self.count
-        self.rng = np.random.default_rng(seed)
 
-    def __iter__(self) -> Iterator[tuple[Array, Array]]:
-        if self.count == 1:
+class _Stepper:
+    """Takes the steps, on a copy of the stack."""
+
+    def __init__(
+        self,
+        stack: Network,
+        loss: Loss,
+        x: Array,
+        y: Array,
+        recipe: Recipe,
+        backend: str,
+        seed: int,
+    ) -> None:
+        stack = stack.with_theta(stack.theta.copy())
+        self.x, self.y = (np.require(a, stack.theta.dtype, "CW") for a in (x, y))
+        self.recipe, self.rng = recipe, np.random.default_rng(seed)
+        self.rows = y.shape[-1]
+        self.batches = math.ceil(self.rows / (recipe.batch or self.rows))
+        self.size = self.rows // self.batches
+        self.engine = engine_of(backend)(stack, loss, recipe.optimiser, recipe.rate, self.size)
+        self.theta, self.steps = stack.theta, 0
+        self.average = stack.theta.copy() if recipe.averaged_steps > 1 else stack.theta
+        self.W1 = stack.parameters["W1"]
+        self.W1_bar = stack.with_theta(self.engine.gradient).parameters["W1"]
+
+    def run(self, epochs: int) -> _Stretch:
+        stretch = _Stretch([], [], [])
+        for _ in range(epochs):
+            stretch.thetas.append(self.average.copy())
+            for x, y in self._batches():
+                stretch.outputs.append(self._step(x, y).copy())
+                stretch.targets.append(y)
+        return stretch
+
+    def _batches(self) -> Iterator[tuple[Array, Array]]:
+        if self.batches == 1:
             yield self.x, self.y
             return
-        order = self.rng.permutation(self.y.shape[-1])[: self.count * self.size]
-        for rows in order.reshape(self.count, self.size):
-            yield self.x.take(rows, -1), self.y.take(rows, -1)
+        order = self.rng.permutation(self.rows)[: self.batches * self.size]
+        for rows in order.reshape(self.batches, self.size):
+            yield self.x.take(rows, 1), self.y.take(rows, 1)
+
+    def _step(self, x: Array, y: Array) -> Array:
+        output = self.engine.differentiate(x, y)
+        if self.recipe.input_penalty:
+            # It sets in slowly, and √(|w|² + 0.1) rounds off the corner of |w| at 0. Otherwise it
+            # would switch inputs off for good before their use has been found.
+            strength = self.recipe.input_penalty * min(1, self.steps / 300) / self.rows
+            lengths = np.sqrt(np.square(self.W1).sum(-2, keepdims=True) + 0.1)
+            self.W1_bar += self.W1 * (strength / lengths)
+        self.engine.update()
+        self.steps += 1
+        if self.average is not self.theta:
+            span = min(self.recipe.averaged_steps, 1 + self.steps / 10)  # Forget the start soon.
+            self.average += (self.theta - self.average) / span
+        return output
 
 
 class _Record:
@@ -162,7 +215,7 @@ class _Record:
         patience: int | None,
     ) -> None:
         self.loss, self.patience = loss, patience
-        self.held_out = held_out and tuple(np.array(a, stack.theta.dtype) for a in held_out)
+        self.held_out = held_out and tuple(np.asarray(a, stack.theta.dtype) for a in held_out)
         self.kept = stack.with_theta(stack.theta.copy())
         members = len(stack.theta)
         self.kept_epoch = np.zeros(members, int)
@@ -170,14 +223,13 @@ class _Record:
         self.alive = np.ones(members, bool)
         self.epochs = 0
         self.train_loss: list[Array] = []
-        self.held_out_loss: list[Array] = []
+        self.held_out_loss = [np.empty((0, members), stack.theta.dtype)]
 
     @np.errstate(all="ignore")
-    def add(
-        self, thetas: Sequence[Array], outputs: Sequence[Array], targets: Sequence[Array]
-    ) -> bool:
+    def add(self, stretch: _Stretch) -> bool:
         """Score a stretch of epochs. Returns whether every network has finished."""
-        by_step = self.loss.forward(np.array(outputs), np.array(targets)).mean(-1)
+        thetas, outputs, targets = map(np.array, stretch)
+        by_step = self.loss.forward(outputs, targets).mean(-1)
         train_loss = by_step.reshape(len(thetas), -1, by_step.shape[-1]).mean(1)
         self.train_loss.append(train_loss)
         alive = self.alive & np.logical_and.accumulate(np.isfinite(train_loss))
@@ -185,7 +237,7 @@ class _Record:
         score = -epochs[:, None]  # Without early stopping, the latest weights are the best.
         if self.held_out:
             x, y = self.held_out
-            output = self.kept.with_theta(np.array(thetas))(x).mT
+            output = self.kept.with_theta(thetas)(x).mT
             self.held_out_loss.append(self.loss.forward(output, y).mean(-1))
             if self.patience is not None:
                 score = self.held_out_loss[-1]
@@ -193,7 +245,7 @@ class _Record:
         for member, best in enumerate(score.argmin(0)):
             if score[best, member] < self.least[member]:
                 self.least[member], self.kept_epoch[member] = score[best, member], epochs[best]
-                self.kept.theta[member] = thetas[best][member]
+                self.kept.theta[member] = thetas[best, member]
         self.alive, self.epochs = alive[-1], self.epochs + len(thetas)
         hopeful = self.patience is None or epochs[-1] - self.kept_epoch < self.patience
         return not np.any(self.alive & hopeful)
@@ -202,7 +254,7 @@ class _Record:
         runs = []
         for member, curve in enumerate(np.concatenate(self.train_loss).T):
             end = None if self.alive[member] else int(np.isfinite(curve).argmin())
-            held_out = np.concatenate(self.held_out_loss)[:end, member] if self.held_out else None
+            held_out = np.concatenate(self.held_out_loss)[:end, member]
             network = self.kept.with_theta(self.kept.theta[member])
             runs.append(Run(network, int(self.kept_epoch[member]), curve[:end], held_out, end))
         return runs

@@ -28,6 +28,7 @@ class Curves:
     stop: int | None = None  # The epoch at which training was stopped early.
     log_epochs: bool = False
     log_loss: bool = False
+    top: float | None = None  # Losses above this run off the plot.
 
 
 def learning_curves(*panels: Curves, caption: Text) -> Figure:
@@ -50,6 +51,9 @@ def draw_curves(axes: Axes, panel: Curves) -> None:
         axes.set_xlim(left=0)
     if panel.log_loss:
         axes.set_yscale("log")
+    if panel.top is not None and axes.get_ylim()[1] > panel.top:
+        least = np.nanmin(np.concatenate(list(panel.lines.values())))
+        axes.set_ylim(least - 0.05 * (panel.top - least), panel.top)
     axes.set(xlabel="epoch", ylabel=panel.ylabel, title=panel.title)
     axes.legend()
 

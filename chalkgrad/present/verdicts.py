@@ -1,0 +1,173 @@
+"""The scores of regression models, and the verdicts that follow from them."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from chalkgrad.document import Span, Table, Text, prose
+from chalkgrad.present.curves import Curves
+from chalkgrad.present.numbers import json_number, number, percent
+from nets.regression.model import Estimate, History, Scores
+from nets.regression.verdicts import NEIGHBOURS, Assessment, Evidence
+
+Sentence = tuple[Span, ...]
+
+
+def nats(value: float, decimals: int = 3) -> Span:
+    """An NLL, or a difference of two. Its decimals matter, not its leading digits."""
+    if abs(value) < 100:
+        return f"{round(value, decimals) + 0:.{decimals}f}".replace("-", "−")
+    return number(value, 3)
+
+
+def with_error(estimate: Estimate) -> Sentence:
+    """The value, to the place of its standard error's second digit."""
+    value, se = estimate
+    if not (0 < se < math.inf and 0 < abs(value) < math.inf):
+        return (number(value),)
+    decimals = 1 - math.floor(math.log10(se))
+    if 0 <= decimals <= 6:
+        return (f"{value:.{decimals}f} ± {se:.{decimals}f}".replace("-", "−"),)
+    digits = math.floor(math.log10(abs(value))) + decimals + 1
+    return number(value, min(max(digits, 1), 6)), " ± ", number(se, 2)
+
+
+def coverage(estimate: Estimate) -> str:
+    return f"{percent(estimate.value)} ± {percent(estimate.se)}"
+
+
+def score_table(scores: Mapping[str, tuple[float, Scores]], first: str, caption: Text) -> Table:
+    """For each model, an NLL from other rows, headed `first`, and then its test scores."""
+    rows: list[list[Text]] = [
+        [name, nats(nll), with_error(test.nll), with_error(test.rmse), coverage(test.coverage95)]
+        for name, (nll, test) in scores.items()
+    ]
+    return Table(["model", first, "test NLL", "test RMSE", "in 95% band"], rows, caption, "lrrrr")
+
+
+def nll_curves(history: History, title: str) -> Curves:
+    lines = {
+        "training rows": history.train,
+        "test rows" if history.stop is None else "held-out rows": history.held_out,
+    }
+    # An overfitted NLL can reach millions, which would flatten all else.
+    start, least = history.train[0], np.min(history.train)
+    top = start + max(0.5, start - least)
+    return Curves(lines, "NLL", title, history.stop, log_epochs=True, top=top)
+
+
+def _measured(evidence: Evidence) -> dict[str, Span]:
+    return {"value": nats(evidence.value, 2), "threshold": nats(evidence.threshold, 2)}
+
+
+def divergence(model: Assessment) -> Sentence:
+    """Empty, unless training diverged."""
+    history = model.fitted.history
+    if history is None or history.diverged_at is None:
+        return ()
+    return prose(
+        "**Training diverged.** At epoch {epoch} the loss stopped being a finite number, so the "
+        "weights used are from before that. A smaller learning rate may cure it. ",
+        epoch=f"{history.diverged_at:,}",
+    )
+
+
+def overfitting(model: Assessment) -> Sentence:
+    text = prose("**It overfits.** " if model.overfitting else "**No clear overfitting.** ")
+    text += prose(
+        "Its NLL is {train} on the training rows and {test} on the test rows; a gap counts if it "
+        "exceeds {threshold}.",
+        train=nats(model.train.nll.value, 2),
+        test=nats(model.test.nll.value, 2),
+        threshold=nats(model.gap.threshold, 2),
+    )
+    history, rise = model.fitted.history, model.rise
+    if history is None or rise is None:
+        return text
+    if history.stop is None:
+        return text + prose(
+            " The test curve was lowest at epoch {epoch}"
+            + (
+                ", and then rose by {value} while the training curve fell"
+                if rise.value > 0
+                else ", and has not moved away from the training curve since"
+            )
+            + "; a rise counts if it exceeds {threshold}.",
+            epoch=f"{history.lowest:,}",
+            **_measured(rise),
+        )
+    if rise.found:
+        text += prose(
+            " Training on raised the held-out NLL by {value}: early stopping avoided that.",
+            **_measured(rise),
+        )
+    return text
+
+
+def underfitting(model: Assessment) -> Sentence:
+    text = prose("**It underfits.** " if model.underfitting else "**No clear underfitting.** ")
+    text += prose(
+        "A mean that misses part of the shape errs alike on nearby rows. Here a training row's "
+        f"residual has a correlation of {{value}} with those of its {NEIGHBOURS} nearest "
+        "neighbours, which counts if it exceeds {threshold}.",
+        **_measured(model.pattern),
+    )
+    if model.fall is not None and model.fall.found:
+        text += prose(
+            " Training ended too soon: in its last quarter the NLL of unseen rows still fell by "
+            "{value}, and more than {threshold} counts.",
+            **_measured(model.fall),
+        )
+    return text
+
+
+def heteroskedasticity(noise: Evidence, model: str) -> Sentence:
+    verdict = "The noise is heteroskedastic" if noise.found else "No sign of heteroskedastic noise"
+    return prose(
+        f"**{verdict}.** On rows that it did not train on, the standard deviation from {{model}} "
+        "has a rank correlation of {value} with the size of its error. Constant noise "
+        "would give about 0, and more than {threshold} counts.",
+        model=model,
+        **_measured(noise),
+    )
+
+
+def calibration(model: Assessment) -> Sentence:
+    verdict = "No sign that the intervals are off"
+    if model.miscoverage.found:
+        verdict = (
+            f"The intervals are too {'wide' if model.test.coverage95.value > 0.95 else 'narrow'}"
+        )
+    return prose(
+        f"**{verdict}.** The 95% intervals hold {{held}} of the test rows; missing 95% by more "
+        "than {threshold} counts.",
+        held=percent(model.test.coverage95.value),
+        threshold=percent(model.miscoverage.threshold),
+    )
+
+
+THRESHOLDS = (
+    "Each threshold is set beyond what chance would give with this many rows, so with few rows "
+    "only a large effect can be found."
+)
+
+
+def scores_data(scores: Scores) -> dict[str, float | None]:
+    data = {}
+    for name, estimate in vars(scores).items():
+        data[name], data[f"{name}_se"] = map(json_number, estimate)
+    return data
+
+
+def assessment_data(model: Assessment) -> dict[str, Any]:
+    history = model.fitted.history
+    return {
+        "train": scores_data(model.train),
+        "test": scores_data(model.test),
+        "overfitting": model.overfitting,
+        "underfitting": model.underfitting,
+        "stopped_at": history and history.stop,
+        "diverged_at": history and history.diverged_at,
+    }

@@ -1,0 +1,188 @@
+"""Heteroskedastic regression: the course's two networks, each beside one that is stopped early."""
+
+from pathlib import Path
+from typing import Any
+
+from chalkgrad.document import Block, Bullets, Text, paragraph, prose
+from chalkgrad.present import verdicts
+from chalkgrad.present.bridge import bridge, bridge_data
+from chalkgrad.present.curves import learning_curves
+from chalkgrad.present.numbers import number
+from chalkgrad.present.predictions import bands
+from chalkgrad.present.tables import columns_data, columns_used
+from chalkgrad.sheets.answer import Answer
+from nets.bridge import Agreement, compare
+from nets.regression import course, stand_in
+from nets.regression.comparison import noise_of
+from nets.regression.model import Estimate, Scores, advantage
+from nets.regression.study import B_STOPPED, D_STOPPED, OUTPUTS, B, D, Study, run_study
+from nets.regression.verdicts import Assessment
+
+
+def heteroskedastic(
+    data: str | Path | None, backend: str, seed: int, epochs: int = course.EPOCHS
+) -> dict[str, Answer]:
+    return answers(run_study(data, backend, seed, epochs))
+
+
+def answers(study: Study) -> dict[str, Answer]:
+    return {"3.0": _split(study), "3b": _mean_only(study), "3d": _mean_and_variance(study)}
+
+
+def _split(study: Study) -> Answer:
+    source = columns_used(study.data)
+    if study.truth:
+        source = [
+            paragraph(
+                "The course's `x_y.csv` is not available, so we use a **stand-in**: {rows} seeded "
+                "draws, with " + stand_in.DESCRIPTION + ". Knowing this truth, we can see how "
+                "close each model comes. `--data FILE` works the part on the real file.",
+                rows=f"{len(study.data.y):,}",
+            )
+        ]
+    sizes = {"train_rows": len(study.train.y), "test_rows": len(study.test.y)}
+    method = paragraph(
+        "We shuffle the rows, and keep {train_rows} for training and {test_rows} for testing: the "
+        "same rows as scikit-learn's `train_test_split` picks with `test_size=0.33` and "
+        "`random_state=42`. A network's starting weights and step size assume numbers near 1, so "
+        "we standardise inputs and target by the training rows' mean and standard deviation. All "
+        "results are converted back to the data's units.",
+        **{name: f"{size:,}" for name, size in sizes.items()},
+    )
+    data = columns_data(study.data) | sizes | {"stand_in": study.truth is not None}
+    return Answer([*source, method], data)
+
+
+def _mean_only(study: Study) -> Answer:
+    model = study.models[B]
+    blocks: list[Block] = [
+        paragraph(
+            "We start from torch's default initialisation and take {epochs} Adam steps at learning "
+            "rate {rate}, each on all the training rows. The MSE ends at {train} on the training "
+            "rows and {test} on the test rows. By (a), this model's variance is the training MSE, "
+            "which gives it a 95% band and an NLL. We plot that NLL, with its constant, because "
+            "(d) can be put on the same scale.",
+            epochs=f"{study.epochs:,}",
+            rate=str(course.RATES[1]),
+            train=number(model.train.mse),
+            test=number(model.test.mse),
+        ),
+        paragraph(
+            "For comparison we train the network again with a fifth of the training rows held "
+            "out, and keep the weights that do best on those. This is early stopping. It must "
+            "not look at the test rows, or they would no longer be a fair test."
+        ),
+        *_plots(study, B, B_STOPPED),
+        _judged(model),
+        paragraph(
+            "It is tempting to say that the network underfits because its predictions do not "
+            "reproduce the scatter of the points. But a mean should not: the scatter is noise, "
+            "and a curve that followed it would be overfitting."
+        ),
+    ]
+    return Answer(blocks, _data(study, B, B_STOPPED))
+
+
+def _mean_and_variance(study: Study) -> Answer:
+    scores = {
+        name: (study.models[name].train.nll.value, study.models[name].test)
+        for name in sorted(OUTPUTS)
+    }
+    data = _data(study, D, D_STOPPED)
+    if study.truth:
+        train, test = (Scores.of(study.truth(x[:, 0]), y) for x, y in (study.train, study.test))
+        scores["the stand-in's truth"] = train.nll.value, test
+        data["truth"] = verdicts.scores_data(test)
+    noise = noise_of(study.models[D_STOPPED].fitted, study.train, study.test)
+    agreements = {name: _agreement(study, name) for name in (B, D)}
+    blocks: list[Block] = [
+        paragraph(
+            r"The second output is $s = \log v$, so that the variance $v = e^s$ is positive "
+            "whatever the weights are. We train on the loss of (c) for {epochs} Adam steps at "
+            "learning rate {rate}, and again with early stopping.",
+            epochs=f"{study.epochs:,}",
+            rate=str(course.RATES[2]),
+        ),
+        *_plots(study, D, D_STOPPED),
+        _judged(study.models[D]),
+        paragraph(
+            "A lower training loss, or a band that follows the points more closely, does not show "
+            "that (d) is better than (b): a network can lower that loss without end by shrinking "
+            "its variance onto single training rows. Nor can an MSE be compared with an NLL. A "
+            "fair comparison takes the same score on the same unseen rows."
+        ),
+        verdicts.score_table(
+            scores, "training NLL", "All models on one scale. After ± stands one standard error."
+        ),
+        Bullets(
+            [
+                _contest(study, D, B),
+                _contest(study, D_STOPPED, D),
+                _contest(study, D_STOPPED, B_STOPPED),
+                verdicts.heteroskedasticity(noise, f"model {D_STOPPED}"),
+            ]
+        ),
+        *bridge({f"model {name}": agreement for name, agreement in agreements.items()}),
+    ]
+    data["heteroskedastic"] = noise.found
+    data["bridge"] = {name.strip("()"): bridge_data(found) for name, found in agreements.items()}
+    return Answer(blocks, data)
+
+
+def _plots(study: Study, plain: str, stopped: str) -> list[Block]:
+    fits = {
+        f"after {study.epochs:,} epochs": study.models[plain].fitted,
+        "stopped early": study.models[stopped].fitted,
+    }
+    source = "the stand-in's test rows" if study.truth else "the test rows"
+    return [
+        bands(
+            {title: fitted.model for title, fitted in fits.items()},
+            study.data,
+            study.test,
+            f"Model {plain} over {source}.",
+            study.truth,
+        ),
+        learning_curves(
+            *(
+                verdicts.nll_curves(fit.history, title)
+                for title, fit in fits.items()
+                if fit.history
+            ),
+            caption=f"Learning curves of model {plain}{' on the stand-in' if study.truth else ''}.",
+        ),
+    ]
+
+
+def _judged(model: Assessment) -> Bullets:
+    findings = verdicts.divergence(model), verdicts.overfitting(model), verdicts.underfitting(model)
+    return Bullets([finding for finding in findings if finding])
+
+
+def _contest(study: Study, first: str, second: str) -> Text:
+    x, y = study.test
+    lead = advantage(*(study.models[name].fitted.model.predict(x) for name in (first, second)), y)
+    verdict = "better than" if lead.value > 0 else "worse than"
+    return prose(
+        "Model {first} scores {verdict} model {second}: the test NLLs differ by {lead}{doubt}.",
+        first=first,
+        verdict=verdict,
+        second=second,
+        lead=verdicts.with_error(Estimate(abs(lead.value), lead.se)),
+        doubt="" if abs(lead.value) > 2 * lead.se else ", which is within two standard errors",
+    )
+
+
+def _agreement(study: Study, name: str) -> Agreement:
+    model = study.models[name].fitted.model
+    assert model.networks is not None
+    x, y = model.x_scaling.apply(study.train.x), model.y_scaling.apply(study.train.y)
+    return compare(model.networks.members()[0], course.LOSSES[OUTPUTS[name]], x, y)
+
+
+def _data(study: Study, plain: str, stopped: str) -> dict[str, Any]:
+    return {
+        "epochs": study.epochs,
+        **verdicts.assessment_data(study.models[plain]),
+        "stopped_early": verdicts.assessment_data(study.models[stopped]),
+    }

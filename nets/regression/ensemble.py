@@ -1,0 +1,148 @@
+"""The default recipe: five members, each of which holds out a different fifth of the rows.
+
+A member is a straight line, and a network that learns only what the line leaves over. When there is
+little to learn, early stopping thus leaves little more than the line, which is the safest guess.
+"""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from nets.layers import Array
+from nets.losses import ScaledNLL
+from nets.network import Network
+from nets.preparation import Scaling
+from nets.regression.model import HALF_LOG_2PI, LEAST_VARIANCE, Fitted, History, Model, Rows
+from nets.regression.settings import Settings
+from nets.threads import Progress
+from nets.training import Recipe, train_ensemble
+
+MEMBERS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Folds:
+    """The training rows, standardised, and each member's indices into them."""
+
+    x_scaling: Scaling
+    y_scaling: Scaling
+    rows: Rows
+    train: Array  # (M, 4N/5)
+    held_out: Array  # (M, N/5). Between them, the members hold out every row.
+
+    @staticmethod
+    def deal(rows: Rows, seed: int) -> "Folds":
+        x_scaling, y_scaling = Scaling.learn(rows.x), Scaling.learn(rows.y)
+        order = np.random.default_rng(seed).permutation(len(rows.y))
+        size = math.ceil(len(order) / MEMBERS)
+        turned = np.array([np.roll(order, -size * member) for member in range(MEMBERS)])
+        scaled = Rows(x_scaling.apply(rows.x), y_scaling.apply(rows.y))
+        return Folds(x_scaling, y_scaling, scaled, turned[:, size:], turned[:, :size])
+
+    def unseen(self, values: Array) -> Array:
+        """From each member's value for each row (M, N), that of a member that held the row out."""
+        chosen = np.empty(values.shape[1])
+        for member, rows in enumerate(self.held_out):
+            chosen[rows] = values[member, rows]
+        return chosen
+
+
+def fit_lines(folds: Folds) -> Fitted:
+    lines = np.array([ridge(*folds.rows.pick(rows)) for rows in folds.train])
+    return _calibrated(Model(folds.x_scaling, folds.y_scaling, lines, np.ones((MEMBERS, 1))), folds)
+
+
+def ridge(x: Array, y: Array) -> Array:
+    """Slopes and intercept by least squares, with the penalty that cross-validates best.
+
+    With plenty of rows the penalty is negligible. With few rows or many columns it saves the line.
+    """
+    x_mean, y_mean = x.mean(0), y.mean()
+    U, singular, Vt = np.linalg.svd(x - x_mean, full_matrices=False)
+    along = U.T @ (y - y_mean)
+    beyond = np.sum((y - y_mean - U @ along) ** 2)
+    penalties = len(y) * np.logspace(-16, 3, 77)[:, None]
+    kept = singular**2 / (singular**2 + penalties)  # The share of each direction that is fitted.
+    # Generalised cross-validation: the squared error, over the square of the freedom left.
+    freedom = len(y) - 1 - kept.sum(1)
+    error = beyond + np.sum(((1 - kept) * along) ** 2, 1)
+    best = np.argmin(np.where(freedom > len(y) / 20, error / np.maximum(freedom, 1) ** 2, np.inf))
+    slopes = Vt.T @ (singular * along / (singular**2 + penalties[best]))
+    return np.append(slopes, y_mean - x_mean @ slopes)
+
+
+def fit_networks(
+    lines: Model, folds: Folds, outputs: int, settings: Settings, progress: Progress
+) -> Fitted:
+    """Add networks to the lines: with one output the noise is constant, with two it varies."""
+    x, y = folds.rows.x.astype(np.float32), folds.rows.y
+    residuals = y - lines.members(folds.rows.x)[0]
+    unit = math.sqrt(np.mean(folds.unseen(residuals) ** 2) + LEAST_VARIANCE)
+
+    def dealt(rows: Array) -> tuple[Array, Array]:
+        return x[rows], np.take_along_axis(residuals, rows, 1) / unit
+
+    stack = _initial_stack(x.shape[1], outputs, settings)
+    runs = train_ensemble(
+        stack,
+        ScaledNLL(),
+        *dealt(folds.train),
+        _recipe(folds.train.shape[1], x.shape[1], settings),
+        held_out=dealt(folds.held_out),
+        backend=settings.backend,
+        seed=settings.seed,
+        progress=progress,
+    )
+    networks = stack.with_theta(np.array([run.network.theta for run in runs]))
+    model = replace(lines, networks=networks, unit=unit, limit=ScaledNLL.LIMIT)
+    epochs = min(len(run.train_loss) for run in runs)
+    shift = HALF_LOG_2PI + math.log(unit * folds.y_scaling.scale)
+    history = History(
+        shift + np.mean([run.train_loss[:epochs] for run in runs], 0, float),
+        shift + np.mean([run.held_out_loss[:epochs] for run in runs], 0, float),
+        stop=int(np.median([run.epoch for run in runs])),
+        diverged_at=min((run.diverged_at for run in runs if run.diverged_at), default=None),
+    )
+    return replace(_calibrated(model, folds), history=history)
+
+
+def _initial_stack(inputs: int, outputs: int, settings: Settings) -> Network:
+    rng = np.random.default_rng(settings.seed)
+    sizes = (inputs, *(settings.hidden or (32, 32, 32)), outputs)
+    activation = settings.activation or "silu"
+    members = [Network.initial(sizes, rng, activation, dtype=np.float32) for _ in range(MEMBERS)]
+    stack = members[0].with_theta(np.array([member.theta for member in members]))
+    # A few inputs can carry fine detail, which takes steep units; with many, smoothness matters.
+    first, *middle, last = stack.matrices
+    first *= 4 / inputs**0.75
+    for matrix in middle:
+        matrix *= 1.5  # With torch's scale the signal fades from layer to layer.
+    last[:, 1:] = 0  # The noise starts out constant.
+    return stack
+
+
+def _recipe(rows: int, inputs: int, settings: Settings) -> Recipe:
+    """The budget is counted in steps, and grows slowly with the rows."""
+    batch = 128 if rows < 5000 else 256
+    steps = 4000 * max(1, rows / 1000) ** (1 / 3)
+    epochs = settings.epochs or math.ceil(steps / math.ceil(rows / batch))
+    return Recipe(
+        settings.optimiser,
+        settings.rate or 0.01,
+        epochs,
+        batch,
+        patience=math.ceil(epochs / 4),
+        averaged_steps=50,
+        input_penalty=8 * math.sqrt(math.log(inputs)),  # The more inputs, the more look useful.
+    )
+
+
+def _calibrated(model: Model, folds: Folds) -> Fitted:
+    """Set the noise level so that held-out rows have standardised residuals of mean square 1."""
+    mean, variance = model.members(folds.rows.x)
+    typical = np.exp(np.log(variance).mean(1, keepdims=True))  # Members may differ by a factor.
+    mean, variance = folds.unseen(mean), folds.unseen(variance / typical)
+    level = np.mean((folds.rows.y - mean) ** 2 / variance) + LEAST_VARIANCE
+    model = replace(model, noise=model.noise / typical * level)
+    return Fitted(model, validation=model.in_data_units(mean, variance * level))

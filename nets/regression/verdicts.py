@@ -1,0 +1,138 @@
+"""Is it overfitting? Underfitting? Is the noise heteroskedastic? Each answer follows a rule."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from nets.layers import Array
+from nets.regression.model import Fitted, History, Prediction, Rows, Scores
+
+SURE = 3  # Standard errors that an effect must exceed to count.
+NEIGHBOURS = 5
+MOST_ROWS = 1500  # For the search for neighbours, whose cost is quadratic.
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """A measured effect, and the size that it must exceed to count."""
+
+    value: float
+    threshold: float
+
+    @property
+    def found(self) -> bool:
+        return bool(self.value > self.threshold)
+
+
+@dataclass(frozen=True, eq=False)
+class Assessment:
+    """A model, its scores, and the evidence on how it fits."""
+
+    fitted: Fitted
+    train: Scores
+    test: Scores
+    gap: Evidence  # The test NLL less the training NLL.
+    rise: Evidence | None  # How far the held-out curve ended above its lowest point.
+    fall: Evidence | None  # How far it was still falling at the end.
+    pattern: Evidence  # The correlation of neighbours' residuals.
+    miscoverage: Evidence  # How far from 95% of the test rows the intervals hold.
+
+    @property
+    def overfitting(self) -> bool:
+        history = self.fitted.history
+        trained_on = history is not None and history.stop is None
+        return self.gap.found or (trained_on and self.rise is not None and self.rise.found)
+
+    @property
+    def underfitting(self) -> bool:
+        return self.pattern.found or (self.fall is not None and self.fall.found)
+
+    @property
+    def diverged(self) -> bool:
+        return self.fitted.history is not None and self.fitted.history.diverged_at is not None
+
+
+@np.errstate(all="ignore")  # A diverged network's scores may be infinite.
+def assess(fitted: Fitted, train: Rows, test: Rows) -> Assessment:
+    model, history = fitted.model, fitted.history
+    on_train = model.predict(train.x)
+    seen, unseen = Scores.of(on_train, train.y), Scores.of(model.predict(test.x), test.y)
+    # Even for the true model, a row's NLL has a variance of ½. Few test rows may hide that.
+    se = math.hypot(seen.nll.se, np.fmax(unseen.nll.se, math.sqrt(0.5 / len(test.y))))
+    watched = len(test.y) if fitted.validation is None else len(train.y)
+    return Assessment(
+        fitted,
+        seen,
+        unseen,
+        gap=Evidence(unseen.nll.value - seen.nll.value, max(0.1, SURE * se)),
+        rise=history and _rise(history, watched),
+        fall=history and _fall(history, watched),
+        pattern=_pattern(fitted, on_train, train),
+        miscoverage=Evidence(
+            abs(unseen.coverage95.value - 0.95),
+            max(0.03, SURE * math.sqrt(0.95 * 0.05 / len(test.y)) + 1 / len(test.y)),
+        ),
+    )
+
+
+def noise_evidence(sd: Array, errors: Array) -> Evidence:
+    """The rank correlation of the predicted spread with the size of the error, on unseen rows.
+
+    Under constant noise it is 0, give or take 1/√N, however heavy the noise's tails are.
+    """
+    return Evidence(
+        float(np.mean(_ranks(sd) * _ranks(np.abs(errors)))), max(0.1, SURE / math.sqrt(len(sd)))
+    )
+
+
+def _ranks(values: Array) -> Array:
+    """Standardised ranks. Equal values share one."""
+    _, which, counts = np.unique(values, return_inverse=True, return_counts=True)
+    ranks: Array = (np.cumsum(counts) - counts / 2)[which] - len(values) / 2
+    return ranks / (float(ranks.std()) or 1.0)
+
+
+def _settled(curve: Array) -> float:
+    """Where a curve ends. The median passes over the spikes that Adam makes now and then."""
+    return float(np.median(np.nan_to_num(curve[-max(1, len(curve) // 50) :], nan=np.inf)))
+
+
+def _curve_threshold(rows: int) -> float:
+    """Between two similar fits, a difference d in NLL has a standard error near √(2d/rows).
+
+    So d is 2.5 standard errors from about 12/rows on.
+    """
+    return max(0.03, 12 / rows)
+
+
+def _rise(history: History, rows: int) -> Evidence:
+    lowest = history.lowest
+    rise = _settled(history.held_out) - float(history.held_out[lowest])
+    still_learning = _settled(history.train) < history.train[lowest]
+    return Evidence(rise if still_learning else 0.0, _curve_threshold(rows))
+
+
+def _fall(history: History, rows: int) -> Evidence:
+    """From its lowest in the first three quarters of the epochs to its end."""
+    earlier = np.fmin.reduce(history.held_out[: max(1, len(history.held_out) * 3 // 4)])
+    return Evidence(float(earlier) - _settled(history.held_out), _curve_threshold(rows))
+
+
+def _pattern(fitted: Fitted, prediction: Prediction, rows: Rows) -> Evidence:
+    """Noise is unrelated from row to row; a mean that is too simple errs alike on nearby rows."""
+    sample = np.random.default_rng(0).permutation(len(rows.y))[:MOST_ROWS]
+    x, y = fitted.model.x_scaling.apply(rows.x[sample]), rows.y[sample]
+    lengths = np.sum(x**2, 1)
+    distances = lengths[:, None] + lengths - 2 * x @ x.T
+    distances[(distances < 1e-9) & (y[:, None] == y)] = np.inf  # A row itself, and its copies.
+    nearest = np.argpartition(distances, NEIGHBOURS, 1)[:, :NEIGHBOURS]
+    # An error under 1% of the target's spread is not worth the name.
+    spread = np.maximum(prediction.sd[sample], 1e-300)
+    errors = y - prediction.mean[sample]
+    signs = np.where(np.abs(errors) > 0.01 * fitted.model.y_scaling.scale, errors / spread, 0)
+    z = np.clip(signs / (math.sqrt(np.mean(signs**2)) or 1), -2, 2)
+    products = z * z[nearest].mean(1)
+    # Most pairs are counted from both ends.
+    se = math.sqrt(2 / (NEIGHBOURS * len(y)))
+    return Evidence(float(products.mean()), max(0.1, SURE * se))
