@@ -155,7 +155,7 @@ def _names_in_comment(grid: Grid, start: int) -> tuple[int, list[str]] | None:
         comment = grid.comments[line]
         names = split_line(comment.lstrip("#% "), separator)
         fits = len(names) == grid.cells.shape[1] and not any(map(is_number, names))
-        if fits and comment.startswith(("#", "%")):
+        if fits and comment.startswith(("#", "%")) and ":" not in comment:
             return line, names
     return None
 

@@ -82,7 +82,9 @@ def test_saved_forms_give_the_clean_result(read, text):
     assert [name.lower() for name in (*data.features, data.target)] == ["x", "y"]
 
 
-@pytest.mark.parametrize("above", ["", "Measurements\n", "Measurements,\n", "Source:,lab\n"])
+@pytest.mark.parametrize(
+    "above", ["", "Measurements\n", "Measurements,\n", "Source:,lab\n", "# By: me\n"]
+)
 def test_without_a_header_the_first_row_is_data(read, above):
     data = read(above + BODY)
     assert pairs(data) == ROWS

@@ -1,0 +1,20 @@
+import json
+
+from chalkgrad.document import Check, all_passed, walk
+from chalkgrad.sheets.classification import interpolation, training
+from chalkgrad.writers.text import inline
+
+
+def test_training_checks_the_gradients_of_each_trained_network():
+    answer = training("numpy", seed=3)
+    names = [inline(block.name) for block in walk(answer.blocks) if isinstance(block, Check)]
+    assert all_passed(answer.blocks)
+    assert list(answer.data["bridge"]) == ["width 5", "width 10", "width 100", "width 500"]
+    assert any("width 500" in name.lower() for name in names)
+    assert json.loads(json.dumps(answer.data, allow_nan=False))["test_size"] == 26_492
+
+
+def test_a_training_set_without_a_clear_peak_gets_no_claim_of_one():
+    answer = interpolation(seed=11)
+    assert all_passed(answer.blocks)
+    assert (answer.data["double_descent"], answer.data["peak"]) == (False, None)
