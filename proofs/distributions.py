@@ -59,10 +59,25 @@ class Continuous(_Distribution):
     draw: Callable[..., Array] | None = None  # A sampler for s = 1 that does not use the density.
     hint: Hint | None = None
 
+    @property
+    def formulas(self) -> tuple[Expr, ...]:
+        return self.density, self.low, self.high
+
+    def substituted(self, values: Values) -> "Continuous":
+        return Continuous(self.name, *(each.xreplace(values) for each in self.formulas))
+
 
 @dataclass(frozen=True)
 class Discrete(_Distribution):
     atoms: tuple[tuple[Expr, Expr], ...]  # (value, probability)
+
+    @property
+    def formulas(self) -> tuple[Expr, ...]:
+        return tuple(each for atom in self.atoms for each in atom)
+
+    def substituted(self, values: Values) -> "Discrete":
+        atoms = ((at.xreplace(values), p.xreplace(values)) for at, p in self.atoms)
+        return Discrete(self.name, tuple(atoms))
 
 
 Distribution = Continuous | Discrete

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import sympy
 from sympy import Expr, S, Symbol, cos, exp, factorial, gamma, oo, pi, sqrt
 
-from calc.symbolic import sympy_function, symbol
+from calc.symbolic import symbol, sympy_function
 
 # Each link maps a network's output, which may be any number, into a parameter's range.
 LINKS: dict[str, Callable[[Expr], Expr]] = {
@@ -119,7 +119,7 @@ CATALOGUE = {
         Support(S.Zero, oo, whole=True),
     ),
     "von-mises": Likelihood(
-        "von Mises",
+        "von Mises, for angles. i0 and i1 are modified Bessel functions.",
         exp(kappa * cos(y - mu)) / (2 * pi * sympy_function("i0")(kappa)),
         (y,),
         (mu, kappa),

@@ -48,7 +48,12 @@ def with_logs_split(loss: Expr, signs: Signs) -> Expr:
             inner, logarithm = _around_log(part)
             weights[logarithm] += weight * inner
     rest = weights.pop(S.One, S.Zero)
-    return rest + Add(*(sympy.factor(weight) * each for each, weight in weights.items()))
+    return rest + Add(*(_weighted(sympy.factor(weight), each) for each, weight in weights.items()))
+
+
+def _weighted(weight: Expr, logarithm: Expr) -> Expr:
+    """An exponent keeps its form: -(1 - y) log(1 - p), and not (y - 1) log(1 - p)."""
+    return sympy.Mul(-1, -weight, logarithm) if weight.is_Add else weight * logarithm
 
 
 def with_constants_joined(constant: Expr) -> Expr:

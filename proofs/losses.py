@@ -154,7 +154,10 @@ def outcomes(likelihood: Likelihood, values: Values) -> list[dict[Symbol, Expr]]
 
 def value_at(formula: Expr, point: Values) -> Any:
     """An mpmath number with 30 right digits."""
-    return evaluate(from_sympy(formula.xreplace(point)))
+    # SymPy knows that log(1!) is exactly 0, which takes long to tell from rounded numbers.
+    formula = formula.xreplace({each: at for each, at in point.items() if at.is_Integer})
+    named = {each.name: from_sympy(point[each]) for each in formula.free_symbols}
+    return evaluate(from_sympy(formula), named)
 
 
 def _sign(formula: Expr, point: Values) -> int:

@@ -11,7 +11,7 @@ from sympy.core.relational import Relational
 from calc.errors import InputError
 from calc.symbolic import plain
 from proofs.budget import Budget
-from proofs.distributions import Distribution, Values, s
+from proofs.distributions import Continuous, Distribution, Values, s
 from proofs.expectation import Moment, agree, expectations
 from proofs.integrals import tidy
 from proofs.quadrature import BITS, Statistic
@@ -52,9 +52,16 @@ class Moments:
         return self.total.value is not None and agree(self.total.value, S.One, 1e-9)
 
     @property
+    def at(self) -> Values:
+        """The values that a reader needs: of σ in place of the scale s, if X has a variance."""
+        hidden = sigma if self.input_variance.value is None else s
+        return {k: v for k, v in self.values.items() if k != hidden or not self.distribution.named}
+
+    @property
     def conditions(self) -> frozenset[Relational]:
         moments = self.input_variance, self.mean, self.second
-        return frozenset().union(*(self.in_sigma(moment).conditions for moment in moments))
+        found = frozenset().union(*(self.in_sigma(moment).conditions for moment in moments))
+        return frozenset(a for a in found if not any(_implies(b, a) for b in found - {a}))
 
     def in_sigma(self, moment: Moment) -> Moment:
         """For a named distribution, the formula with the scale s written in terms of σ."""
@@ -64,6 +71,13 @@ class Moments:
         scale = {s: sigma / sympy.sqrt(variance.xreplace({s: S.One}))}
         conditions = frozenset(each.xreplace(scale) for each in moment.conditions)
         return replace(moment, formula=tidy(moment.formula.xreplace(scale)), conditions=conditions)
+
+
+def _implies(a: Relational, b: Relational) -> bool:
+    """As ν > 2 implies ν > 1."""
+    if not (hasattr(a, "gts") and hasattr(b, "gts")):
+        return False
+    return bool(((b.gts - b.lts) - (a.gts - a.lts)).is_positive)
 
 
 def find_moments(
@@ -115,13 +129,16 @@ def _scaled(distribution: Distribution, values: Values, budget: Budget) -> Value
     values = {**distribution.shape, sigma: S.One, **values}
     over = expectations(distribution, S.Zero, {**values, s: S.One}, budget)
     variance = over.measure(STATISTICS["input_second"]).value or S.One
-    return {**values, s: values[sigma] * sympy.Rational(1 / sympy.sqrt(variance))}
+    scale = (values[sigma] / sympy.sqrt(variance)).evalf(25)
+    # Where s is an end of the support, rounding must not put the density's own end elsewhere.
+    unbounded = isinstance(distribution, Continuous) and distribution.high.is_infinite
+    return {**values, s: scale if unbounded else sympy.Rational(scale)}
 
 
 def _refuse_unless_one(total: Moment) -> None:
     if total.status == "undefined":
         raise InputError(
-            f"The density has no finite integral: it diverges towards {float(total.diverges_at):g}. "
+            f"The density's integral diverges towards {float(total.diverges_at):g}. "
             "Check the formula, and give its range with --support."
         )
     if total.value is not None and not agree(total.value, S.One, 1e-9):

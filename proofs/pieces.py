@@ -22,7 +22,7 @@ class Piece:
     low: Expr
     high: Expr
     formulas: tuple[Expr, ...]
-    # What the parameters must satisfy for the kinks to lie in this order, and these branches to hold.
+    # On the parameters, for the kinks to lie in this order and these branches to hold.
     conditions: frozenset[Relational] = frozenset()
     exact: bool = True  # False if an end was only found numerically.
 

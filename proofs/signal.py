@@ -4,10 +4,9 @@ With n inputs and weights of variance c / n, the mean square q of the pre-activa
 
     q' = c · E[φ(√q Z)²],  Z standard normal.
 
-It stays at 1 if c is the square of the activation's gain.
+It stays at σ² if c is the square of the activation's gain at that σ.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,7 +18,7 @@ from proofs.distributions import Array, x
 LAYERS, WIDTH, BATCH = 50, 400, 32
 FACTORS = {"too small": 0.5, "right": 1.0, "too large": 2.0}  # Of the right variance.
 
-_Z = np.linspace(-10, 10, 4001)
+_Z = np.linspace(-10, 10, 1001)
 _WEIGHTS = np.exp(-(_Z**2) / 2) / np.exp(-(_Z**2) / 2).sum()
 
 
@@ -43,32 +42,32 @@ class Signal:
         return bool(abs(self.ratios.mean() - 1) <= max(0.05, 5 * error))
 
 
-def propagate(activation: Expr, gain: float, seed: int) -> list[Signal]:
-    """One network for each of FACTORS. They share their weights up to that factor."""
+@dataclass(frozen=True)
+class Experiment:
+    signals: list[Signal]  # One for each of FACTORS.
+    sensitivity: float  # d log q' / d log q at σ². Above 1, any slip grows from layer to layer.
+
+
+def propagate(activation: Expr, sigma: float, gain: float, seed: int) -> Experiment:
+    """Send a batch through three networks, which share their weights up to a factor."""
     phi = lambdify([x], activation)
+
+    def second_moment(q: Array) -> Array:
+        return np.asarray(phi(np.sqrt(q)[..., None] * _Z) ** 2 @ _WEIGHTS)
+
     rng = np.random.default_rng(seed)
-    variances = gain**2 * np.array(list(FACTORS.values()))
-    z = np.tile(rng.normal(size=(BATCH, WIDTH)), (len(FACTORS), 1, 1))
-    sizes = [(z**2).mean(axis=2)]
+    c = gain**2 * np.array(list(FACTORS.values()))
+    z = np.tile(rng.normal(0, sigma, (BATCH, WIDTH)), (len(c), 1, 1))
+    predicted, measured, ratios = [np.full(len(c), sigma**2)], [(z**2).mean(axis=(1, 2))], []
     with np.errstate(all="ignore"):  # A signal may well overflow or vanish: that is the lesson.
         for _ in range(LAYERS):
+            expected = c * second_moment((z**2).mean(axis=2)).mean(axis=1)
             weights = rng.normal(size=(WIDTH, WIDTH)) / WIDTH**0.5
-            z = np.sqrt(variances)[:, None, None] * (phi(z) @ weights)
-            sizes.append((z**2).mean(axis=2))
-        runs = zip(FACTORS, variances, np.stack(sizes, axis=1), strict=True)
-        return [_signal(name, float(c), measured, phi) for name, c, measured in runs]
-
-
-def _signal(name: str, c: float, sizes: Array, phi: Callable[[Array], Array]) -> Signal:
-    """`sizes` has a row for each layer, and a column for each input of the batch."""
-
-    def step(q: Array) -> Array:
-        return np.asarray(c * phi(np.sqrt(q)[..., None] * _Z) ** 2 @ _WEIGHTS)
-
-    predicted = [np.array(1.0)]
-    for _ in range(LAYERS):
-        predicted.append(step(predicted[-1]))
-    measured = sizes.mean(axis=1)
-    ratios = measured[1:] / np.array([step(row).mean() for row in sizes[:-1]])
-    usable = np.isfinite(ratios) & (measured[1:] > 1e-200)
-    return Signal(name, c, np.array(predicted), measured, ratios[usable])
+            z = np.sqrt(c)[:, None, None] * (phi(z) @ weights)
+            predicted.append(c * second_moment(predicted[-1]))
+            measured.append((z**2).mean(axis=(1, 2)))
+            ratios.append(np.where(expected > 1e-200, measured[-1] / expected, np.nan))
+        below, above = np.log(second_moment(sigma**2 * np.exp([-0.05, 0.05])))
+    runs = zip(FACTORS, c, *map(np.transpose, (predicted, measured, ratios)), strict=True)
+    signals = [Signal(name, float(v), p, m, r[np.isfinite(r)]) for name, v, p, m, r in runs]
+    return Experiment(signals, float(above - below) / 0.1)

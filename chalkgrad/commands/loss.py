@@ -1,0 +1,166 @@
+"""`loss`: from a likelihood to a loss and its gradient."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from sympy import Symbol
+
+from calc import names
+from calc.assignments import Names, name_list
+from calc.errors import InputError
+from chalkgrad.commands.formulas import SECONDS, Formulas, main_variable, named
+from chalkgrad.commands.options import whole
+from chalkgrad.document import Block, Document, Section, all_passed
+from chalkgrad.present import losses as present
+from chalkgrad.report import Report
+from proofs.budget import Budget
+from proofs.likelihoods import CATALOGUE, LINKS, Likelihood, Support, categorical
+from proofs.losses import Loss, derive_loss
+from proofs.overflow import overflows
+from proofs.ranges import link_for, same_total, totals, with_ranges
+
+ALIASES = {
+    "normal": "gaussian mse l2 homoskedastic homoscedastic normal-fixed gaussian-fixed",
+    "heteroskedastic": "heteroscedastic normal-learned gaussian-learned gaussian-nll",
+    "laplace": "mae l1 laplacian",
+    "student-t": "t student students-t",
+    "bernoulli": "bce binary binary-cross-entropy bernoulli-logits",
+    "categorical": "softmax cross-entropy multiclass",
+}
+MAX_CLASSES = 10
+
+
+def loss(
+    name: str | None = None,
+    *,
+    density: Any = None,
+    support: str | Sequence[Any] | None = None,
+    observed: str | None = None,
+    fixed: Names | None = None,
+    link: str | Sequence[str] | Mapping[str, str] | None = None,
+    classes: int | None = None,
+) -> Report[Loss]:
+    """The negative log-likelihood of a named distribution, or of your own density, in steps."""
+    if (name is None) == (density is None):
+        raise InputError(f"Give either a --density, or one of the names {', '.join(CATALOGUE)}.")
+    if name is not None:
+        if support is not None or observed is not None:
+            raise InputError("--support and --observed describe a --density. Leave them out.")
+        likelihood = _named(name, classes)
+    elif classes is not None:
+        raise InputError("--classes goes with the name categorical. Leave it out.")
+    else:
+        likelihood = _own(density, support, observed)
+    likelihood = _with_choices(likelihood, fixed, link)
+
+    def work() -> tuple[Loss, list[Block]]:
+        complete = likelihood if name else with_ranges(likelihood)
+        found = totals(complete)
+        if density is not None:
+            _refuse_unless_density(found, support)
+        result = derive_loss(complete)
+        return result, _blocks(result, found)
+
+    done = Budget(SECONDS).run(work)
+    if done is None:
+        raise InputError(f"We could not decide within {SECONDS} s. Give a --support, or simplify.")
+    result, blocks = done
+    document = Document("From a likelihood to a loss", blocks, likelihood.title)
+    linked = name is not None or bool(link)
+    return Report(
+        result, all_passed(blocks), lambda: document, lambda: present.loss_data(result, linked)
+    )
+
+
+def _blocks(result: Loss, found: Sequence[float | None]) -> list[Block]:
+    steps = present.likelihood_steps(result) + present.squared_error_steps(result)
+    slopes = present.gradient_steps(result.natural, "Differentiate the loss of one row:")
+    blocks: list[Block] = [Section("The loss", steps), Section("Its gradient", slopes)]
+    rest = present.link_steps(result) if result.likelihood.links else []
+    if result.stable != result.linked:
+        rest += present.stable_steps(result, list(overflows(result)))
+    if rest:
+        rest += present.gradient_steps(result.stable, "Backpropagation starts from its gradient:")
+        blocks.append(Section("In a network", rest))
+    return [*blocks, Section("Checks", present.loss_checks(result, found))]
+
+
+def _named(name: str, classes: int | None) -> Likelihood:
+    name = named("likelihood", name, CATALOGUE, ALIASES)
+    if classes is None:
+        return CATALOGUE[name]
+    if name != "categorical":
+        raise InputError("--classes goes with the name categorical. Leave it out.")
+    return categorical(whole("--classes", classes, 2, MAX_CLASSES))
+
+
+def _own(density: Any, support: str | Sequence[Any] | None, observed: str | None) -> Likelihood:
+    formulas = Formulas(variables=name_list("--observed", observed))
+    formula = formulas.read("--density", density)
+    counts = isinstance(support, str) and ".." in support
+    ends = (
+        None
+        if support is None
+        else formulas.support(support.replace("..", ",") if counts else support)
+    )  # type: ignore[union-attr]
+    if counts and ends and not ends[0].is_Integer:
+        raise InputError(f"--support {support} must start at a whole number, as in 0..inf.")
+    if observed is not None:
+        y = _among("--observed", observed, formula.free_symbols)
+    else:
+        y = main_variable("The density", formula, "yxkt")
+    if y is None:
+        raise InputError("The density has no variable. Write it as a formula in y.")
+    if ends and (ends[0].free_symbols | ends[1].free_symbols) - (formula.free_symbols - {y}):
+        raise InputError("--support may hold only numbers and the density's parameters.")
+    # Beside y, x is the input, and n counts trials: neither is learned.
+    learned = [each for each in formula.free_symbols - {y} if each.name not in ("x", "n", "N")]
+    where = Support(*ends, whole=counts) if ends else None
+    return Likelihood("", formula, (y,), tuple(sorted(learned, key=str)), support=where)
+
+
+def _with_choices(likelihood: Likelihood, fixed: Names | None, link: Any) -> Likelihood:
+    parameters = likelihood.density.free_symbols - set(likelihood.observed)
+    constants = {_among("--fixed", name, parameters) for name in name_list("--fixed", fixed)}
+    learned = tuple(each for each in likelihood.learned if each not in constants)
+    if not learned:
+        raise InputError("The density has no parameter to learn, so there is no loss.")
+    links = {each: to for each, to in likelihood.links.items() if each in learned}
+    for name, chosen in _links(link).items():
+        parameter = _among("--link", name, learned)
+        links[parameter] = link_for(parameter, chosen, likelihood)
+    if len(likelihood.observed) > 1 and links != likelihood.links:
+        raise InputError("The softmax ties the classes together: leave out --fixed and --link.")
+    return replace(likelihood, learned=learned, links=links)
+
+
+def _links(given: Any) -> dict[str, str]:
+    """From "sigma=softplus", several such strings, or a mapping."""
+    if isinstance(given, Mapping):
+        given = [f"{name}={link}" for name, link in given.items()]
+    links = {}
+    for item in ",".join([given] if isinstance(given, str) else given or []).split(","):
+        name, _, link = (part.strip() for part in item.partition("="))
+        if item and link not in LINKS:
+            raise InputError(
+                f"--link {item}: write PARAMETER=LINK, with one of {', '.join(LINKS)}."
+            )
+        links |= {name: link} if item else {}
+    return links
+
+
+def _among(option: str, name: str, symbols: Any) -> Symbol:
+    for each in symbols:
+        if names.key(each.name) == names.key(name.strip()):
+            return each
+    raise InputError(f"{option} {name}: choose from {', '.join(sorted(map(str, symbols)))}.")
+
+
+def _refuse_unless_density(found: Sequence[float | None], support: object) -> None:
+    if None not in found and not same_total(*found):
+        raise InputError(
+            f"This is no density: its total is {found[0]:.6g} for one setting of the parameters "
+            f"and {found[1]:.6g} for another, where it must be 1. Check its factors"
+            + ("." if support else ", or give its --support.")
+        )

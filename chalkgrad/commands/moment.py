@@ -1,0 +1,173 @@
+"""`moment`: the mean, second moment, variance and gain of an activation."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from sympy import Rational, Symbol, oo
+
+from calc import names
+from calc.assignments import Assignments
+from calc.errors import InputError
+from calc.functions import FUNCTIONS, SPELLINGS, folded
+from calc.symbolic import Expr, expression, symbol, sympy_function
+from chalkgrad.commands.formulas import SECONDS, Formulas, main_variable, named
+from chalkgrad.commands.options import checked_seed
+from chalkgrad.document import Document, all_passed
+from chalkgrad.present.moments import study_blocks
+from chalkgrad.present.moments_data import study_data
+from chalkgrad.progress import progress
+from chalkgrad.report import Report
+from proofs.budget import Budget
+from proofs.distributions import (
+    CATALOGUE,
+    COUNTEREXAMPLES,
+    SYMMETRIC,
+    Continuous,
+    Discrete,
+    Distribution,
+    Values,
+    s,
+    x,
+)
+from proofs.moments import Moments, sigma
+from proofs.study import Study, moment_rows, own_moments, signal_experiment
+from proofs.theorem import prove
+
+ALIASES = {
+    "normal": "gaussian gauss standard-normal",
+    "Laplace": "double-exponential laplacian",
+    "triangular": "triangle",
+    "raised cosine": "cosine",
+    "Wigner semicircle": "wigner semicircle",
+    "generalised normal": "gennorm generalised-gaussian",
+    "Student t": "t student students-t",
+    "hyperbolic secant": "sech hypsecant",
+    "Gaussian mixture": "mixture normal-mixture",
+    "centred exponential": "exponential centered-exponential",
+}
+MAX_ATOMS = 1000
+
+
+def moment(
+    activation: Any = "relu",
+    *,
+    dist: str | Sequence[str] | None = None,
+    density: Any = None,
+    support: str | Sequence[Any] | None = None,
+    probabilities: str | Mapping[Any, Any] | None = None,
+    at: Assignments | None = None,
+    seed: int = 0,
+) -> Report[Study]:
+    """The moments of B = activation(X), for named distributions of X or for one of your own."""
+    if sum(given is not None for given in (dist, density, probabilities)) > 1:
+        raise InputError("Give only one of --dist, --density and --probabilities.")
+    if support is not None and density is None:
+        raise InputError("--support is the range of a --density. Give that too.")
+    budget, seed, formulas = Budget(SECONDS), checked_seed(seed), Formulas(at, ["x"])
+    phi, values = _activation(activation, formulas)
+    proof = budget.share(0.2).attempt(lambda: prove(phi, values))
+
+    counterexamples: list[Moments] = []
+    if density is not None or probabilities is not None:
+        if density is None:
+            own = _discrete(probabilities, formulas)
+        else:
+            own = _density(density, support, formulas)
+        formulas.refuse_unused()
+        rows = [own_moments(phi, own, values, seed, budget)]
+    else:
+        usual = SYMMETRIC + COUNTEREXAMPLES if proof else [CATALOGUE["normal"]]
+        chosen = usual if dist is None else _named(dist)
+        values |= _shapes(chosen, phi, formulas)
+        formulas.refuse_unused()
+        with progress("Integrating") as done:
+            rows = moment_rows(phi, chosen, values, seed, budget, done)
+        if dist is None:
+            rows, counterexamples = rows[: len(SYMMETRIC)], rows[len(SYMMETRIC) :]
+
+    study = Study(phi, proof, rows, counterexamples)
+    if study.normal is not None:
+        study = replace(study, experiment=signal_experiment(phi, study.normal, seed))
+    document = Document("Moments of an activation", study_blocks(study))
+    return Report(study, all_passed(document.blocks), lambda: document, lambda: study_data(study))
+
+
+def _activation(given: Any, formulas: Formulas) -> tuple[Expr, dict[Symbol, Expr]]:
+    """The activation in x, and values for its parameters."""
+    word = given.strip() if isinstance(given, str) else ""
+    if re.fullmatch(r"[A-Za-z][\w -]{2,}", word):
+        name = re.sub(r"[ -]", "", folded(word))
+        function = FUNCTIONS.get(SPELLINGS.get(name, ""))
+        if function is not None and function.default:
+            key = next((k for k in ("a", function.parameters[1]) if k in formulas.at), "a")
+            formulas.used.add(key)
+            slope = formulas.at.get(key, expression(function.default))
+            return sympy_function(function.name)(x, symbol("a")), {symbol("a"): slope}
+        if name in ("identity", "linear"):
+            given = "x"
+        elif function is not None or (name.isalpha() and not re.search(r"\bx\b", word)):
+            given = f"{name}(x)"
+    phi = _in_x("the activation", formulas.read("the activation", given))
+    free = sorted(phi.free_symbols - {x}, key=str)
+    return phi, {each: Rational(3 + 4 * k, 10) for k, each in enumerate(free)}
+
+
+def _in_x(place: str, formula: Expr) -> Expr:
+    variable = main_variable(place.capitalize(), formula, "xXzytu")
+    return formula if variable is None else formula.xreplace({variable: x})
+
+
+def _named(dist: str | Sequence[str]) -> list[Distribution]:
+    words = ",".join([dist] if isinstance(dist, str) else dist).split(",")
+    if any(re.search(r"[(=]", word) for word in words):
+        raise InputError("--dist takes a name alone. Give parameters as in --dist t --at nu=3.")
+    chosen = [named("distribution", word, [*CATALOGUE, "all"], ALIASES) for word in words]
+    return [CATALOGUE[name] for name in (CATALOGUE if "all" in chosen else dict.fromkeys(chosen))]
+
+
+def _shapes(chosen: Sequence[Distribution], phi: Expr, formulas: Formulas) -> Values:
+    """The values that --at gives to σ, and to the shape parameters of named distributions."""
+    parameters = {each.name: each for one in chosen for each in (sigma, *one.shape)}
+    for each in phi.free_symbols:
+        if names.key(each.name) in (s.name, *parameters):
+            raise InputError(f"{each} is a parameter of the distribution. Rename the activation's.")
+    values = {each: formulas.at[name] for name, each in parameters.items() if name in formulas.at}
+    for each, value in values.items():
+        least, most = (1e-6, 1e6) if each == sigma else (0.1, 1e4)
+        if not least <= float(value) <= most:
+            raise InputError(f"--at {each}={value} must lie between {least:g} and {most:g}.")
+        formulas.used.add(each.name)
+    return values
+
+
+def _density(density: Any, support: str | Sequence[Any] | None, formulas: Formulas) -> Distribution:
+    formula = formulas.read("--density", density)
+    ends = (-oo, oo) if support is None else formulas.support(support)
+    bounds = ends[0].free_symbols | ends[1].free_symbols
+    if formula.free_symbols - bounds:
+        formula = _in_x("the density", formula)
+    if x in bounds:
+        raise InputError("--support cannot depend on x.")
+    return Continuous("given density", formula, *ends)
+
+
+def _discrete(given: Any, formulas: Formulas) -> Distribution:
+    """From "-1: 1/4, 0: 1/2, 1: 1/4" or a mapping."""
+    if hasattr(given, "items"):
+        pairs = list(given.items())
+    else:
+        items = re.split(r"[,;\n]", str(given).strip(" {},;\n"))
+        pairs = [re.split("[:=]", item) for item in items if item.strip()]
+    if not 0 < len(pairs) <= MAX_ATOMS or any(len(pair) != 2 for pair in pairs):
+        raise InputError(
+            f"--probabilities needs 1 to {MAX_ATOMS:,} pairs value:probability, as in "
+            "-1:0.25, 0:0.5, 1:0.25. Write decimals with a point."
+        )
+    atoms = [tuple(formulas.read("--probabilities", each) for each in pair) for pair in pairs]
+    if any(each.has(x) for atom in atoms for each in atom):
+        raise InputError("--probabilities cannot depend on x.")
+    total = sum(p for _, p in atoms)
+    scale = total if total.is_number and abs(total - 1) < 1e-12 else 1  # Floats, such as 1/3.
+    return Discrete("given probabilities", tuple((at, p / scale) for at, p in atoms))

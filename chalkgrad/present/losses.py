@@ -1,0 +1,233 @@
+"""From a likelihood to a loss, in steps."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from calc.symbolic import Expr, TableFunction
+from chalkgrad.document import (
+    Block,
+    Check,
+    Derivation,
+    Math,
+    Table,
+    Text,
+    equation,
+    paragraph,
+    prose,
+)
+from chalkgrad.present.densities import joined, settings, typeset
+from chalkgrad.present.maths import formula
+from chalkgrad.present.numbers import number
+from proofs.likelihoods import Likelihood, Support
+from proofs.losses import Form, Loss
+from proofs.overflow import Overflow
+from proofs.ranges import same_total
+
+ELL = Math(r"\ell")
+HOW_STABLE = {
+    "softplus": r"Here $\operatorname{softplus}(z) = \max(z, 0) + \log(1 + e^{-|z|})$.",
+    "logsumexp": r"Here $\operatorname{logsumexp}(a, b) = \max(a, b) + \log(1 + e^{-|a - b|})$.",
+    "i0e": r"Here $\operatorname{i0e}(k) = e^{-k} I_0(k)$, which libraries compute directly.",
+}
+RANGES = {
+    "exp": "positive",
+    "softplus": "positive",
+    "sigmoid": "between 0 and 1",
+    "tanh": "between −1 and 1",
+    "softmax": "positive, with the sum 1",
+    "identity": "as it is",
+}
+
+
+def likelihood_steps(loss: Loss) -> list[Block]:
+    """The density, the product over the data, its negative logarithm, and the constant dropped."""
+    likelihood = loss.likelihood
+    observed = ", ".join(typeset(each).tex for each in likelihood.observed)
+    learned = ", ".join(typeset(each).tex for each in likelihood.learned)
+    row = rf"p({observed} \mid {learned})"
+    names = joined(map(typeset, likelihood.learned))
+    model = prose(
+        "For each row $i$ of the data, the model predicts {names}. That row's likelihood{where} is",
+        names=names,
+        where=_where(likelihood),
+    )
+    steps = [
+        equation(Math("L_i"), Math(row), typeset(likelihood.density), lead=model),
+        equation(
+            Math("L"),
+            Math(r"\prod_{i=1}^{N} L_i"),
+            lead=prose("The $N$ rows are independent, so their likelihoods multiply:"),
+        ),
+        equation(
+            Math(r"-\log L"),
+            Math(r"\sum_{i=1}^{N} (-\log L_i)"),
+            lead=prose(
+                "The logarithm is increasing, so the largest $L$ has the smallest negative "
+                "logarithm. That turns the product into a sum,"
+            ),
+        ),
+        equation(
+            Math(r"-\log L_i"),
+            _sum(loss.natural.loss, loss.dropped),
+            lead="and in each row it splits the density into terms:",
+        ),
+    ]
+    dropped = prose(
+        "The part {dropped} does not depend on {names}, so it cannot move the minimum. We drop "
+        "it, which leaves the loss of one row:",
+        dropped=typeset(loss.dropped),
+        names=names,
+    )
+    nothing = "No term is constant, so nothing is dropped. This is the loss of one row:"
+    steps.append(
+        equation(ELL, typeset(loss.natural.loss), lead=dropped if loss.dropped else nothing)
+    )
+    return [Derivation(steps)]
+
+
+def squared_error_steps(loss: Loss) -> list[Block]:
+    """If the loss is a multiple of the squared error, its sum is affine in the MSE."""
+    weight = loss.squared_error_weight
+    if weight is None:
+        return []
+    y, mu = (typeset(each[0]).tex for each in (loss.likelihood.observed, loss.likelihood.learned))
+    constant = rf" + N \left({typeset(loss.dropped).tex}\right)" if loss.dropped else ""
+    mean = equation(
+        Math(r"\text{MSE}"),
+        Math(rf"\frac{{1}}{{N}} \sum_{{i=1}}^{{N}} ({{{y}}}_i - {{{mu}}}_i)^2"),
+        lead="Sum over the rows. With the mean squared error",
+    )
+    total = equation(
+        Math(r"-\log L"),
+        Math(rf"{typeset(weight).tex} \cdot N \cdot \text{{MSE}}{constant}"),
+        lead="the negative log-likelihood is",
+    )
+    return [
+        Derivation([mean, total]),
+        paragraph(
+            "This is a positive multiple of the MSE plus a constant. So the model that maximises "
+            "the likelihood is the one that minimises the MSE."
+        ),
+    ]
+
+
+def gradient_steps(form: Form, lead: Text) -> list[Block]:
+    return [
+        Derivation(
+            [
+                equation(
+                    Math(rf"\frac{{\partial \ell}}{{\partial {typeset(variable).tex}}}"),
+                    typeset(slope),
+                    lead="" if index else lead,
+                )
+                for index, (variable, slope) in enumerate(form.gradient.items())
+            ]
+        )
+    ]
+
+
+def link_steps(loss: Loss) -> list[Block]:
+    """The links, and the loss in terms of the network's outputs."""
+    steps, explained = [], set()
+    for parameter, link in loss.likelihood.links.items():
+        lead = f"The {link.name} link keeps the parameter {RANGES[link.name]}:"
+        if link.name == "softmax":
+            lead = "" if explained else "The softmax makes them positive, with the sum 1:"
+        if not steps:
+            lead = f"A network's output can be any number. {lead}"
+        explained.add(link.name)
+        steps.append(equation(typeset(parameter), typeset(link.formula), lead=lead))
+    lead = "Put that into the loss:"
+    if len(loss.likelihood.observed) > 1:
+        lead = "Put that into the loss, and use that the labels sum to 1:"
+    return [Derivation([*steps, equation(ELL, typeset(loss.linked.loss), lead=lead)])]
+
+
+def stable_steps(loss: Loss, failures: Sequence[Overflow]) -> list[Block]:
+    lead = (
+        "As written, this takes the logarithm of a number that can overflow or vanish. An equal "
+        "form that never computes that number is"
+    )
+    blocks: list[Block] = [Derivation([equation(ELL, typeset(loss.stable.loss), lead=lead)])]
+    functions = {type(call).__name__ for call in loss.stable.loss.atoms(TableFunction)}
+    blocks += [paragraph(note) for name, note in HOW_STABLE.items() if name in functions]
+    if not failures:
+        return blocks
+    rows = [
+        [settings(each.point, 3), *(number(v, 8) for v in (each.exact, each.plain, each.stable))]
+        for each in failures[:3]
+    ]
+    header = ["At", "True loss", "As written", "Stable form"]
+    return [*blocks, Table(header, rows, "The two forms in float64.", "lrrr")]
+
+
+def loss_checks(loss: Loss, totals: Sequence[float | None]) -> list[Block]:
+    return [
+        *_normalisation(totals),
+        Check(
+            prose(r"Each form of the loss, with the constant put back, is $-\log L_i$"),
+            loss.matches_density,
+            f"to 20 digits, at {len(loss.points)} points",
+        ),
+        Check(
+            prose(r"Each derivative matches central differences of $-\log L_i$"),
+            loss.matches_differences,
+            "to 12 digits",
+        ),
+    ]
+
+
+def _normalisation(totals: Sequence[float | None]) -> list[Block]:
+    name = "The total probability is 1"
+    if all(same_total(total, 1) for total in totals):
+        return [Check(name, True, "numerically, at two settings of the parameters")]
+    if None in totals:
+        advice = (
+            "We could not confirm it on any usual range: give --support. If a factor that depends "
+            "on a parameter is missing from the density, it is missing from the loss too."
+        )
+        return [Check(name, None, advice, "undecided")]
+    if same_total(*totals):
+        note = "The total probability is {total}, not 1. That changes only the constant dropped."
+        return [paragraph(note, total=number(totals[0] or 0, 6))]
+    return [Check(name, False, "it changes with the parameters")]
+
+
+def loss_data(loss: Loss, linked: bool) -> dict[str, Any]:
+    """`loss` and `gradient` are in the network's outputs if `linked`, else in the parameters."""
+
+    def written(form: Form) -> dict[str, Any]:
+        gradient = {each.name: formula(slope).text for each, slope in form.gradient.items()}
+        return {"loss": formula(form.loss).text, "gradient": gradient}
+
+    links = {each.name: formula(link.formula).text for each, link in loss.likelihood.links.items()}
+    return {
+        "density": formula(loss.likelihood.density).text,
+        **written(loss.stable if linked else loss.natural),
+        "dropped": formula(loss.dropped).text,
+        "links": links,
+        "in_parameters": written(loss.natural),
+        "in_outputs": written(loss.stable),
+    }
+
+
+def _sum(loss: Expr, dropped: Expr) -> Math:
+    """The loss first, and the constant after it."""
+    if not dropped:
+        return typeset(loss)
+    constant = typeset(dropped).tex
+    return Math(f"{typeset(loss).tex} {'' if constant.startswith('-') else '+ '}{constant}")
+
+
+def _where(likelihood: Likelihood) -> Text:
+    support = likelihood.support
+    if len(likelihood.observed) > 1:
+        return ", whose label is 1 for its class and 0 for the others,"
+    if support is None or support == Support():
+        return ""
+    y, low, high = (typeset(each).tex for each in (*likelihood.observed, support.low, support.high))
+    if not support.whole:
+        return ", for ", Math(rf"{low} < {y} < {high}"), ","
+    second = typeset(support.low + 1).tex
+    rest = "" if second == high else r", \ldots" + (f", {high}" if support.high.is_finite else "")
+    return ", for ", Math(f"{y} = {low}, {second}{rest}"), ","

@@ -1,0 +1,41 @@
+"""exercise9, parts 3(a) and 3(c): two losses from the normal likelihood."""
+
+from chalkgrad.document import paragraph
+from chalkgrad.present import losses as present
+from chalkgrad.sheets.answer import Answer
+from proofs.likelihoods import CATALOGUE
+from proofs.losses import derive_loss
+from proofs.ranges import totals
+
+
+def constant_variance() -> Answer:
+    loss = derive_loss(CATALOGUE["normal"])
+    blocks = [
+        *present.likelihood_steps(loss),
+        *present.squared_error_steps(loss),
+        *present.gradient_steps(
+            loss.natural, "Each row pulls the mean in proportion to its error:"
+        ),
+        *present.loss_checks(loss, totals(loss.likelihood)),
+    ]
+    return Answer(blocks, present.loss_data(loss, linked=False))
+
+
+def learned_variance() -> Answer:
+    loss = derive_loss(CATALOGUE["heteroskedastic"])
+    blocks = [
+        *present.likelihood_steps(loss),
+        paragraph(
+            r"Here $\mu = \mu(x)$ and $v = v(x)$. Mind the square: the likelihood holds "
+            r"$(y - \mu)^2$, not $y - \mu^2$. A large $v$ excuses a large residual, and the "
+            r"logarithm, which was a constant in (a), now charges for that excuse."
+        ),
+        *present.link_steps(loss),
+        *present.gradient_steps(
+            loss.stable,
+            "The gradient shows that noisy rows pull less on the mean, and that the variance comes "
+            "to rest at the squared residual:",
+        ),
+        *present.loss_checks(loss, totals(loss.likelihood)),
+    ]
+    return Answer(blocks, present.loss_data(loss, linked=False))
