@@ -130,7 +130,8 @@ def step_plot(check: GradientCheck) -> list[Block]:
 
     caption = (
         "The error along one direction. For a right gradient it falls as the step shrinks, until "
-        "round-off raises it again. For a wrong one it levels off."
+        "round-off raises it again; it drops suddenly once the step no longer crosses a kink. For "
+        "a wrong one it levels off."
     )
     if len(curves) > CURVES:
         caption += f" Shown: {CURVES} of {len(curves)} parameters."

@@ -12,7 +12,7 @@ from calc.functions import FUNCTIONS
 from calc.graph import Graph, read_graph
 from calc.printing import text
 from calc.sweeps import Sweep, reverse
-from calc.symbolic import rational
+from calc.tree import rational
 from calc.trace import seeded_points, trace
 from calc.tree import ONE, Apply, Name, Tree, negated
 

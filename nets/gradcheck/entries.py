@@ -3,7 +3,7 @@
 import numpy as np
 
 from nets.gradcheck.results import Entry
-from nets.gradcheck.slopes import MARGIN, TOLERANCE, Line, Survey, rms
+from nets.gradcheck.slopes import MARGIN, TOLERANCE, Line, Survey
 from nets.layers import Array
 
 SAMPLE = 10
@@ -13,12 +13,11 @@ EXAMPLES = 3
 def compare_entries(survey: Survey, rng: np.random.Generator) -> tuple[bool, list[Entry]]:
     """Whether at least half of a sample of entries is right, and a few that are wrong."""
     claimed = survey.point.gradient[survey.name].ravel()
-    typical = rms(survey.estimate.slopes - survey.claimed)
     right, suspects = 0, []
     for index in rng.choice(claimed.size, min(SAMPLE, claimed.size), replace=False):
         line = _part(survey, np.array([index]), np.ones(claimed.size))
         measured = line.slope(survey.estimate.step)
-        if abs(measured - claimed[index]) < min(1e-3 * abs(measured), 0.01 * typical):
+        if abs(measured - claimed[index]) < min(1e-3 * abs(measured), 0.01 * survey.mismatch):
             right += 1
         elif measured or claimed[index]:  # An entry that is rightly zero is evidence of nothing.
             suspects.append((abs(measured - claimed[index]), index))

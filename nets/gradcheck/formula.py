@@ -30,9 +30,7 @@ def from_formula(formula: str | Expr, grad: Callable[[Any], Any], params: Any) -
     names = list(problem.params)
     graph = build_graph(read_program(source, Reader(names)))
     if len(graph.outputs) > 1:
-        raise InputError(
-            f"The loss must be one formula, not {len(graph.outputs)}."
-        )
+        raise InputError(f"The loss must be one formula, not {len(graph.outputs)}.")
     # A bare array has no name of its own, so it stands for the formula's only variable.
     variables = graph.inputs if names == ["params"] else tuple(names)
     if len(variables) != len(names) or set(variables) != set(graph.inputs):
@@ -79,7 +77,8 @@ class Lambdified:
 
     def _local(self, node: Node, parent: int | None, values: Arrays) -> Array:
         function = self.compiled(node.rule, parent)
-        return np.asarray(function(*(values[name] for name in node.parents)))
+        numbers = [float(number.value) for number in node.numbers]
+        return np.asarray(function(*(values[name] for name in node.parents), *numbers))
 
 
 def _compile(rule: Rule, parent: int | None) -> Callable[..., Any]:

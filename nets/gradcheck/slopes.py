@@ -163,7 +163,7 @@ class Survey:
     def slopes(self, h: float) -> Array:
         return _array(line.slope(h) for line in self.lines)
 
-    def mismatch(self, h: float) -> float:
+    def mismatch_at(self, h: float) -> float:
         error = rms(self.slopes(h) - self.claimed)
         return error if math.isfinite(error) else math.inf
 
@@ -200,6 +200,10 @@ class Survey:
         slopes, other = (self.along(exact(at)[self.name]) for at in (params, nudged))
         doubt = rms(slopes - other) + math.ulp(self.point.loss)
         return Estimate(best.step, slopes, doubt) if doubt < best.doubt else best
+
+    @property
+    def mismatch(self) -> float:
+        return rms(self.estimate.slopes - self.claimed)
 
     def _differences(self) -> Estimate:
         """Go down through the steps for as long as the measurement gets more certain."""

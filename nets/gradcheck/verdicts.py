@@ -28,17 +28,31 @@ def judge(point: Point, name: str, rng: np.random.Generator) -> Verdict:
         why = "The given point did not decide it"
     for distance in NEARBY:
         note = f"{why}, so it was checked at points {distance:.0%} away."
-        sides = []
-        for neighbour in point.neighbours(distance, rng):
+        neighbours, passes = point.neighbours(distance, rng), []
+        for neighbour in neighbours:
             side = _judge_at(Survey(neighbour, name, rng), rng)
-            sides.append(replace(side, kink=here.kink, note=f"{note} {side.note}".strip()))
+            side = replace(side, kink=here.kink, note=f"{note} {side.note}".strip())
             if side.status == "wrong":
-                return sides[-1]
-        # A pass nearby does not overrule a mismatch at the given point, and a zero says little.
-        for side in sides:
-            if side.status == "ok" and not _stands_out(survey):
-                return side if side.error is not None or here.kink else here
+                return side
+            if side.status == "ok":
+                passes.append(side if side.error is not None or here.kink else here)
+        if passes:
+            return _unless_contradicted(passes[0], here, survey, neighbours)
     return here
+
+
+def _unless_contradicted(
+    nearby: Verdict, here: Verdict, survey: Survey, neighbours: list[Point]
+) -> Verdict:
+    """A pass nearby does not excuse a mismatch at the given point that no kink explains."""
+    if not here.kink:
+        return here if _stands_out(survey) else nearby
+    around = np.array([neighbour.gradient[survey.name] for neighbour in neighbours])
+    departure = rms(survey.point.gradient[survey.name] - around.mean(0))
+    if departure > 2 * rms(np.ptp(around, axis=0)) and survey.mismatch > survey.estimate.doubt:
+        note = "It is right nearby, but on this kink it is far from the slopes on either side."
+        return replace(here, note=note)
+    return nearby
 
 
 def _judge_at(survey: Survey, rng: np.random.Generator) -> Verdict:
@@ -56,13 +70,12 @@ def _decide(survey: Survey) -> tuple[Status, float | None, str]:
 
     # Agreement to five digits in four random directions is no accident, at whichever step.
     likeliest = survey.steps[np.nan_to_num(np.abs(survey.errors), nan=math.inf).argmin()]
-    if survey.point.problem.exact is None and survey.mismatch(likeliest) < TOLERANCE * size:
-        return "ok", survey.mismatch(likeliest) / size, ""
+    if survey.point.problem.exact is None and survey.mismatch_at(likeliest) < TOLERANCE * size:
+        return "ok", survey.mismatch_at(likeliest) / size, ""
     if survey.on_kink:
         return "undecided", None, "The point lies on a kink, and others did not settle it."
-    estimate = survey.estimate
-    mismatch = rms(estimate.slopes - survey.claimed)
-    closest = min(mismatch, *map(survey.mismatch, survey.steps))
+    estimate, mismatch = survey.estimate, survey.mismatch
+    closest = min(mismatch, *map(survey.mismatch_at, survey.steps))
     if closest < TOLERANCE * size:
         return "ok", closest / size, ""
 
@@ -94,9 +107,8 @@ def _round_off(survey: Survey, size: float | None = None) -> float:
 
 def _stands_out(survey: Survey) -> bool:
     """Whether the mismatch is more than the measurement and the gradient's dtype can explain."""
-    estimate = survey.estimate
-    allowed = MARGIN * estimate.doubt + TOLERANCE * rms(survey.claimed) + _round_off(survey)
-    return rms(estimate.slopes - survey.claimed) > allowed
+    allowed = MARGIN * survey.estimate.doubt + TOLERANCE * rms(survey.claimed) + _round_off(survey)
+    return survey.mismatch > allowed
 
 
 def _excuse(survey: Survey, mismatch: float, closest: float) -> str:
