@@ -159,9 +159,7 @@ def _gradient_test(params: Arrays, x: Array, y: Array, seed: int) -> Answer:
         Check(
             "Backpropagation agrees with central differences for W1, b1, W2 and b2",
             len(check.named("ok")) == len(params),
-            prose(
-                "the relative error at the best step is at most {worst}.", worst=number(worst, 2)
-            ),
+            prose("relative error at most {worst}, at the best step.", worst=number(worst, 2)),
         ),
     ]
     return Answer(blocks, {"errors": errors, "gradcheck": gradcheck_data(check)})

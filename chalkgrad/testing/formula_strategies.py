@@ -12,9 +12,8 @@ from calc.functions import FUNCTIONS
 from calc.graph import Graph, read_graph
 from calc.printing import text
 from calc.sweeps import Sweep, reverse
-from calc.tree import rational
 from calc.trace import seeded_points, trace
-from calc.tree import ONE, Apply, Name, Tree, negated
+from calc.tree import ONE, Apply, Name, Tree, negated, rational
 
 USUAL_FUNCTIONS = (
     *("exp", "sin", "cos", "tanh", "log", "sqrt", "sigmoid", "relu", "softplus", "abs", "atan"),

@@ -8,7 +8,7 @@ import torch
 
 from calc.errors import InputError
 from nets.gradcheck.functions import from_functions, named_inputs
-from nets.gradcheck.problem import Layers, Problem, users_code
+from nets.gradcheck.problem import Layers, Problem, output_weights, users_code
 
 Tensors = dict[str, torch.Tensor]
 
@@ -67,9 +67,7 @@ def _weighted_sum(output: Any) -> torch.Tensor:
     if not outputs:
         raise InputError("forward gave no floating-point tensor, so there is no gradient to check.")
     flat = torch.cat([tensor.double().reshape(-1) for tensor in outputs])
-    if len(flat) == 1:
-        return flat[0]
-    return flat @ torch.from_numpy(np.random.default_rng(0).standard_normal(len(flat))).to(flat)
+    return flat @ torch.from_numpy(output_weights((len(flat),))).to(flat)
 
 
 def _order(subject: Any, names: list[str]) -> Layers:

@@ -9,7 +9,7 @@ import numpy as np
 from calc.errors import InputError
 from nets.gradcheck.causes import evident_cause
 from nets.gradcheck.place import layers_by_name, locate
-from nets.gradcheck.problem import Arrays, Problem
+from nets.gradcheck.problem import Arrays, Problem, own_generator
 from nets.gradcheck.results import GradientCheck, Verdict
 from nets.gradcheck.slopes import Point
 from nets.gradcheck.verdicts import judge
@@ -28,7 +28,7 @@ def check_gradients(
         evaluations += 1
         return problem.loss(params)
 
-    rng = np.random.default_rng(seed)
+    rng = own_generator(seed)
     verdicts: dict[str, Verdict] = {}
     # Large steps may overflow or leave the domain. That is expected, and those steps go unused.
     with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):

@@ -15,7 +15,7 @@ from calc.errors import InputError
 from nets.gradcheck.attributes import Slot, is_gradient_of, slots
 from nets.gradcheck.functions import as_array, describe, from_functions, named_inputs
 from nets.gradcheck.place import layers_by_name
-from nets.gradcheck.problem import Arrays, Problem, users_code
+from nets.gradcheck.problem import Arrays, Problem, output_weights, users_code
 from nets.layers import Array
 
 
@@ -38,10 +38,8 @@ def from_layers(layers: Sequence[Any], inputs: Any) -> Problem:
         for layer in chain:
             layer.set(params)
             values = [layer.forward(values)]
-        shape = values[0].shape
-        if not chain[-1].takes_gradient:
-            return values[0], np.ones(shape)
-        return values[0], np.random.default_rng(0).standard_normal(shape)
+        weights = output_weights if chain[-1].takes_gradient else np.ones
+        return values[0], weights(values[0].shape)
 
     def grad(params: Arrays) -> dict[str, Any]:
         returned: list[Any] = [forward(params)[1]]
@@ -49,12 +47,16 @@ def from_layers(layers: Sequence[Any], inputs: Any) -> Problem:
         for layer in reversed(chain):
             returned = layer.backward(returned[0])
             gradients |= layer.gradients()
+            if returned[0] is None and layer is not chain[0]:
+                raise InputError(f"{layer.title}.backward returned None, not its input's gradient.")
         return gradients | dict(zip(given, returned, strict=False))
 
     # One pass shows which arrays are parameters, and which inputs get a gradient (labels do not).
     found = grad({})
     checked = {name: x for name, x in given.items() if found.get(name) is not None}
     params = {name: value for layer in chain for name, value in layer.initial.items()}
+    if not checked and not params:
+        raise InputError("backward gave no gradient. It must return that of its input.")
     if len(chain) == 1:
         order = layers_by_name(params)
     else:
@@ -71,7 +73,7 @@ class Layer:
     """One of the user's layers, whichever of the usual conventions it follows."""
 
     def __init__(self, layer: Any, prefix: str) -> None:
-        self.layer, self.prefix = layer, prefix
+        self.layer, self.prefix, self.title = layer, prefix, type(layer).__name__
         self.before = dict(slots(layer))
         self.forward_names = _required(layer.forward)
         self.backward_names = _required(layer.backward)
@@ -95,13 +97,12 @@ class Layer:
 
     def forward(self, inputs: list[Any]) -> Array:
         self.inputs = dict(zip(self.forward_names, copy.deepcopy(inputs), strict=False))
-        with users_code(f"{type(self.layer).__name__}.forward"):
+        with users_code(f"{self.title}.forward"):
             result = self.layer.forward(*inputs)
         output, *self.cache = result if isinstance(result, tuple) else (result,)
         array = as_array(output)
         if array is None:
-            name = type(self.layer).__name__
-            raise InputError(f"{name}.forward gave {describe(output)}. It must return an array.")
+            raise InputError(f"{self.title}.forward gave {describe(output)}, not an array.")
         return array
 
     def backward(self, output_bar: Any) -> list[Any]:
@@ -113,7 +114,7 @@ class Layer:
             for name in self.backward_names
             if name in by_name or rest
         ]
-        with users_code(f"{type(self.layer).__name__}.backward"):
+        with users_code(f"{self.title}.backward"):
             getattr(self.layer, "zero_grad", lambda: None)()
             result = self.layer.backward(*arguments)
         self.returned = list(result) if isinstance(result, tuple | list) else [result]

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
 
+import numpy as np
+
 from calc.errors import InputError
 from nets.layers import Array
 
@@ -25,6 +27,16 @@ class Problem:
     layers: Layers | None = None
     exact: Callable[[Arrays], Arrays] | None = None  # The true gradient, if a formula gives it.
     unchecked: Sequence[str] = ()  # A layer's arrays for which no gradient was found.
+
+
+def own_generator(seed: int) -> np.random.Generator:
+    """Random numbers that are unlike the user's, whose data may well come from the same seed."""
+    return np.random.default_rng([seed, *b"gradcheck"])
+
+
+def output_weights(shape: tuple[int, ...]) -> Array:
+    """The R that makes a loss ⟨R, z⟩ of a layer's output z. It is random, unless z is a number."""
+    return np.ones(shape) if np.prod(shape) == 1 else own_generator(0).standard_normal(shape)
 
 
 @contextmanager

@@ -47,10 +47,10 @@ def _unless_contradicted(
     """A pass nearby does not excuse a mismatch at the given point that no kink explains."""
     if not here.kink:
         return here if _stands_out(survey) else nearby
-    around = np.array([neighbour.gradient[survey.name] for neighbour in neighbours])
-    departure = rms(survey.point.gradient[survey.name] - around.mean(0))
-    if departure > 2 * rms(np.ptp(around, axis=0)) and survey.mismatch > survey.estimate.doubt:
-        note = "It is right nearby, but on this kink it is far from the slopes on either side."
+    sizes = [rms(neighbour.gradient[survey.name]) for neighbour in neighbours]
+    size = rms(survey.point.gradient[survey.name])
+    if size > 4 * max(sizes) and survey.mismatch > survey.estimate.doubt:
+        note = "It is right nearby, but on this kink it is far steeper than on either side."
         return replace(here, note=note)
     return nearby
 
