@@ -30,6 +30,11 @@ class Entry(NamedTuple):
     target: str
 
     @property
+    def is_reached(self) -> bool:
+        """If the sweep does not reach the target, the result is 0."""
+        return self.target in self.derivation.result_names[self.sweep]
+
+    @property
     def number(self) -> Real:
         assert self.derivation.trace is not None
         return self.derivation.trace.sweeps[self.sweep].get(self.target, 0)
@@ -77,7 +82,7 @@ class Derivation:
         return second.first(second.graph.outputs[self.wrt.index(one)], other)
 
     def results(self, leaf: Callable[[Entry], Any]) -> dict[str, Any]:
-        """`leaf` of each result, keyed as in the JSON output: by output first if there are several."""
+        """`leaf` of each result, keyed as in the JSON: by output first, if there are several."""
         outputs, wrt = self.graph.outputs, self.wrt
         results = {"gradient": self.by_output(lambda y: {x: leaf(self.first(y, x)) for x in wrt})}
         if self.second:

@@ -31,7 +31,11 @@ def emit(derivation: Derivation, backend: str) -> str:
 
     returned = ", ".join(["value", *kinds])
     lines = [f"def value_and_gradient({', '.join(arguments)}):", f'    """Returns {returned}."""']
-    function = "\n".join(lines + [f"    {line}".rstrip() for line in body])
+    return with_imports("\n".join(lines + [f"    {line}".rstrip() for line in body]), backend)
+
+
+def with_imports(function: str, backend: str) -> str:
+    """A function's source, after all that it needs."""
     if backend == "torch":
         return f"import torch\n\n\n{_REAL}\n\n\n{function}\n"
     scipy = "from scipy import special\n" if "special." in function else ""

@@ -1,6 +1,7 @@
 """Exact values at a point, such as sqrt(2)/2, wherever they are short enough to be of use."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from fractions import Fraction
 
 import sympy
@@ -10,21 +11,25 @@ from calc.graph import Graph
 from calc.numeric import Real, evaluate
 from calc.program import Line
 from calc.sweeps import Sweep, as_lines
-from calc.symbolic import Expr, from_sympy, rational, to_sympy
+from calc.symbolic import Expr, from_sympy, to_sympy
 from calc.timelimit import within
 from calc.trace import Point, Trace
-from calc.tree import Number, Tree, has_decimals, names_in, walk
+from calc.tree import Number, Tree, has_decimals, names_in, rational, walk
 
-MOST_NODES = 40
+MOST_VALUES = 200
 LONGEST = 16  # In symbols.
 MOST_DIGITS = 12
 
 
-def exact_values(
-    graph: Graph, point: Point, sweeps: Sequence[Sweep], traced: Trace
-) -> list[dict[str, Tree]]:
-    """The nodes' values, then each sweep's. A point in decimals gets decimals only."""
-    given = {u: rational(x, True) if isinstance(x, Fraction) else x for u, x in point.items()}
+@dataclass(frozen=True)
+class Exact:
+    columns: list[dict[str, Tree]]  # The nodes' values, then each sweep's results.
+    complete: bool  # Whether SymPy found them all, which confirms any that were taken as 0.
+
+
+def exact_values(graph: Graph, point: Point, sweeps: Sequence[Sweep], traced: Trace) -> Exact:
+    """A point or a formula in decimals gets only those values that are exact decimals."""
+    given = point_as_trees(point)
     trees = [*given.values(), *(node.tree for node in graph.nodes)]
     decimals = any(map(has_decimals, trees))
 
@@ -39,13 +44,18 @@ def exact_values(
             found.append(_column(steps, dict(known), numbers))
         return found
 
-    small = not decimals and len(graph.nodes) * (1 + len(sweeps)) <= 5 * MOST_NODES
+    small = not decimals and len(graph.nodes) * (1 + len(sweeps)) <= MOST_VALUES
     columns = (small and within(3, symbolic)) or [{} for _ in traced.fractions]
+    complete = list(map(len, columns)) == list(map(len, (traced.values, *traced.sweeps)))
     for column, fractions in zip(columns, traced.fractions, strict=True):
         short = {u: q for u, q in fractions.items() if max(abs(q.numerator), q.denominator) < 1e30}
         written = {name: rational(value, decimals) for name, value in short.items()}
         column.update({name: tree for name, tree in written.items() if _is_short(tree)})
-    return columns
+    return Exact(columns, complete)
+
+
+def point_as_trees(point: Point) -> dict[str, Tree]:
+    return {u: rational(x, True) if isinstance(x, Fraction) else x for u, x in point.items()}
 
 
 def _column(
@@ -60,10 +70,8 @@ def _column(
             value = to_sympy(line.tree, known)
             value = min(value, sympy.expand_mul(value), key=sympy.count_ops)
             tree = from_sympy(value)
-            if (
-                tree.size > 4 * LONGEST
-                or abs(evaluate(tree) - numbers[target]) > abs(numbers[target]) * 1e-25
-            ):
+            number = numbers[target]
+            if tree.size > 4 * LONGEST or abs(evaluate(tree) - number) > abs(number) * 1e-25:
                 continue
         except InputError:
             continue

@@ -27,6 +27,7 @@ class Function:
     outside: str = ""  # What is wrong with a point that is outside the domain.
     kink: str = ""  # What we take the derivative to be where there is none.
     slow_growing: bool = False  # Cheap to compute, however large the argument is.
+    costly: bool = False  # Slow to compute to thousands of digits.
     tex: str = ""  # A command such as \sin, or a template such as \sqrt{#0}.
     numpy: str = ""  # Templates, where np.name(#0) and torch.name(#0) will not do.
     torch: str = ""
@@ -34,6 +35,11 @@ class Function:
     @property
     def is_shorthand(self) -> bool:
         return bool(self.definition) and not self.derivative
+
+    @property
+    def has_order(self) -> bool:
+        """Whether its first argument is a whole number that picks one of a family."""
+        return self.parameters == ("n", "x")
 
 
 def _logarithm(name: str, spellings: str = "", base: str = "") -> Function:
@@ -73,9 +79,18 @@ def _inverse(of: str, domain: str = "", outside: str = "") -> Function:
     )
 
 
-def _special(name: str, spellings: str, scipy: str, torch: str, **more: str) -> Function:
-    numpy, torch = f"special.{scipy}(#0)", f"torch.{torch}(#0)"
-    return Function(name, spellings, numpy=numpy, torch=torch, **more)  # type: ignore[arg-type]
+def _gamma(name: str, spellings: str, scipy: str, torch: str, tex: str = "") -> Function:
+    return Function(
+        name,
+        spellings,
+        ("n", "x") if "#1" in scipy else ("x",),
+        domain="x > -1" if name == "factorial" else "x > 0",
+        outside="the gamma function's argument is not positive",
+        costly=True,
+        tex=tex,
+        numpy=f"special.{scipy}",
+        torch=f"torch.{torch}",
+    )
 
 
 def _bessel(name: str, definition: str, derivative: str) -> Function:
@@ -91,8 +106,6 @@ def _bessel(name: str, definition: str, derivative: str) -> Function:
 def _shorthand(name: str, spellings: str, definition: str, parameters: str = "x") -> Function:
     return Function(name, spellings, tuple(parameters.split()), definition=definition)
 
-
-_POSITIVE = {"domain": "x > 0", "outside": "the gamma function's argument is not positive"}
 
 TABLE = (
     # Powers, exponentials and logarithms
@@ -114,7 +127,7 @@ TABLE = (
     Function("expm1", definition="exp(x) - 1", derivative=("exp(x)",), mpmath="expm1"),
     _logarithm("log", "ln loge"),
     _logarithm("log2", base="2"),
-    _logarithm("log10", "lg", base="10"),
+    _logarithm("log10", base="10"),
     Function(
         "log1p",
         definition="log(1 + x)",
@@ -154,36 +167,17 @@ TABLE = (
     _shorthand("asech", "arcsech arsech", "acosh(1/x)"),
     _shorthand("acsch", "arccsch arcsch", "asinh(1/x)"),
     # Special functions
-    _special("erf", "", "erf", "erf"),
-    _special("erfc", "", "erfc", "erfc"),
-    Function(
-        "gamma",
-        tex=r"\Gamma",
-        numpy="special.gamma(#0)",
-        torch="torch.lgamma(#0).exp()",
-        **_POSITIVE,
-    ),  # type: ignore[arg-type]
-    _special("loggamma", "lgamma gammaln", "gammaln", "lgamma", **_POSITIVE),
-    Function(
-        "polygamma",
-        parameters=("n", "x"),
-        numpy="special.polygamma(#0, #1)",
-        torch="torch.polygamma(int(#0), #1)",
-        **_POSITIVE,  # type: ignore[arg-type]
-    ),
+    Function("erf", costly=True, numpy="special.erf(#0)"),
+    Function("erfc", costly=True, numpy="special.erfc(#0)"),
+    _gamma("gamma", "", "gamma(#0)", "lgamma(#0).exp()", tex=r"\Gamma"),
+    _gamma("loggamma", "lgamma gammaln", "gammaln(#0)", "lgamma(#0)"),
+    _gamma("polygamma", "", "polygamma(#0, #1)", "polygamma(int(#0), #1)"),
+    _gamma("factorial", "", "gamma(#0 + 1)", "lgamma(#0 + 1).exp()"),
     _shorthand("digamma", "", "polygamma(0, x)"),
-    Function(
-        "factorial",
-        domain="x > -1",
-        outside="the factorial's argument is not above -1",
-        numpy="special.gamma(#0 + 1)",
-        torch="torch.lgamma(#0 + 1).exp()",
-    ),
     Function(
         "besseli",
         parameters=("n", "x"),
-        domain="n == 0 or n == 1",
-        outside="we have Bessel functions of order 0 and 1 only",
+        costly=True,
         numpy="special.iv(#0, #1)",
         torch="(torch.special.i1(#1) if #0 else torch.special.i0(#1))",
     ),
@@ -220,7 +214,7 @@ TABLE = (
     *(
         Function(
             name,
-            f"{name}imum f{name} a{name}",
+            f"{name}imum",
             ("a", "b"),
             definition=f"where({first} > {second}, a, b)",
             derivative=(f"step({first} - {second})", f"step({second} - {first})"),
@@ -245,7 +239,7 @@ TABLE = (
     ),
     Function(
         "leaky_relu",
-        "lrelu prelu",
+        "lrelu",
         ("x", "negative_slope"),
         default="0.01",
         definition="where(x > 0, x, negative_slope*x)",
@@ -268,7 +262,7 @@ TABLE = (
     ),
     Function(
         "sigmoid",
-        "expit logistic sigm sigma",
+        "expit logistic sigm",
         definition="1/(1 + exp(-x))",
         derivative=("sigmoid(x)*(1 - sigmoid(x))",),
         numpy="special.expit(#0)",
@@ -301,7 +295,7 @@ TABLE = (
     ),
     Function(
         "normcdf",
-        "ndtr Phi",
+        "ndtr",
         definition="(1 + erf(x/sqrt(2)))/2",
         derivative=("exp(-x^2/2)/sqrt(2*pi)",),
         stable="erfc(-x/sqrt(2))/2",
@@ -350,3 +344,6 @@ SPELLINGS = {
     for function in TABLE
     for spelling in (function.name, *function.spellings.split())
 } | {"where": "where", "piecewise": "piecewise"}
+
+# Letters that are functions before a bracket, unless they are known to be variables.
+LETTERS = {"sigma": "sigmoid", "gamma": "gamma", "Gamma": "gamma", "Phi": "normcdf"}

@@ -3,31 +3,32 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, count
+from itertools import chain
 
 import sympy
 
-from calc import names
 from calc.errors import InputError
 from calc.numeric import Undefined, evaluate
 from calc.printing import excerpt
 from calc.program import Line, Program, read_program
-from calc.symbolic import Expr, from_sympy, symbol, to_sympy
+from calc.splitting import Splitter
+from calc.symbolic import Expr, phrasing_like, symbol, to_sympy
 from calc.tree import (
     CONDITIONS,
     MAX_NODES,
     Apply,
     Name,
+    Number,
     Tree,
-    has_decimals,
-    is_op,
     map_args,
     names_in,
+    negated,
+    operands,
     substitute,
 )
 
 LONGEST_LINE = 100  # In symbols. A longer line is split, so that SymPy only sees small ones.
-MOST_OPERANDS = 8  # Of a sum or a product that is one node of a split formula.
+FEW_LINES = 200  # Up to here, every line is differentiated with its own numbers in it.
 
 
 class Rule:
@@ -36,21 +37,18 @@ class Rule:
     All lines of one shape share a rule, so SymPy differentiates each shape once.
     """
 
-    def __init__(self, shape: Tree) -> None:
-        self.shape = shape
-        self.variables = names_in(shape)
+    def __init__(self, shape: Tree, variables: Sequence[str]) -> None:
+        self.shape, self.variables = shape, tuple(variables)
+        self.expr: Expr = to_sympy(shape)
+        self._phrasing = phrasing_like([shape])
         self._partials: dict[int, Tree] = {}
-
-    @cached_property
-    def expr(self) -> Expr:
-        return to_sympy(self.shape)
 
     def partial(self, index: int) -> Tree:
         if index not in self._partials:
             derivative = self.expr.diff(symbol(self.variables[index]))
             if any(power.exp.free_symbols for power in derivative.atoms(sympy.Pow)):
                 derivative = sympy.powsimp(derivative, combine="exp")  # n x^n / x fails at 0.
-            self._partials[index] = from_sympy(derivative, has_decimals(self.shape), grouped=True)
+            self._partials[index] = self._phrasing.tree(derivative)
         return self._partials[index]
 
 
@@ -60,6 +58,7 @@ class Node:
     tree: Tree  # As typed, in the names of its parents.
     parents: tuple[str, ...]
     rule: Rule
+    numbers: tuple[Number, ...] = ()  # What the rule's last variables stand for, if any.
 
     @property
     def expr(self) -> Expr:
@@ -67,8 +66,9 @@ class Node:
 
     def partial(self, parent: str) -> Tree:
         """The local derivative along the edge from a parent, with the other parents held fixed."""
-        parents = dict(zip(self.rule.variables, map(Name, self.parents), strict=True))
-        return substitute(self.rule.partial(self.parents.index(parent)), parents)
+        arguments: list[Tree] = [*map(Name, self.parents), *self.numbers]
+        values = dict(zip(self.rule.variables, arguments, strict=True))
+        return substitute(self.rule.partial(self.parents.index(parent)), values)
 
     def __str__(self) -> str:
         return f"{self.name} = {excerpt(self.tree)}"
@@ -127,46 +127,76 @@ def read_graph(text: str) -> Graph:
 
 
 def build_graph(program: Program) -> Graph:
-    """The program's graph. Its outputs are the lines that no other line uses."""
+    """The program's graph. By default, its outputs are the lines that no other line uses."""
     uses = [names_in(line.tree) for line in program.lines]
     defined = {line.name for line in program.lines}
     used = dict.fromkeys(chain.from_iterable(uses))
     inputs = tuple(name for name in used if name not in defined)
     unused = [line for line in program.lines if line.name not in used]
-    outputs = [line.name for line in unused if names_in(line.tree)] or [unused[-1].name]
+    outputs = program.outputs or [line.name for line in unused if names_in(line.tree)]
 
-    splitter = _Splitter([*inputs, *defined])
+    splitter = Splitter([*inputs, *defined])
     for line in program.lines:
-        if program.is_one_formula or line.tree.size > LONGEST_LINE:
+        if line.tree.size > LONGEST_LINE:
+            splitter.split(line)
+        elif program.is_one_formula:
+            _refuse_undefined(line)  # In parts, 1/(x - x) would look harmless.
             splitter.split(line)
         else:
             splitter.lines.append(line)
     if len(splitter.lines) > MAX_NODES:
         raise InputError(f"The program is past the limit of {MAX_NODES:,} nodes.")
     rules: dict[Tree, Rule] = {}
-    return Graph(inputs, tuple(_node(line, rules) for line in splitter.lines), tuple(outputs))
+    generic = len(splitter.lines) > FEW_LINES
+    nodes = tuple(node_of(line, rules, generic) for line in splitter.lines)
+    return Graph(inputs, nodes, tuple(outputs or [unused[-1].name]))
 
 
-def _node(line: Line, rules: dict[Tree, Rule]) -> Node:
+def node_of(line: Line, rules: dict[Tree, Rule], generic: bool = False) -> Node:
+    """The line's node. With `generic`, lines that differ only in coefficients share a rule."""
     parents = tuple(names_in(line.tree))
-    shape = substitute(line.tree, {name: Name(f"u{i:02}") for i, name in enumerate(parents)})
-    rule = rules.get(shape)
-    if rule is None:
+    variables = {name: Name(f"u{index:02}") for index, name in enumerate(parents)}
+    shape = substitute(line.tree, variables)
+    numbers: list[Number] = []
+    if generic:
+        shape = _without_coefficients(shape, numbers)
+    if shape not in rules:
         _refuse_undefined(line)
-        rule = rules[shape] = Rule(shape)
-    return Node(line.name, line.tree, parents, rule)
+        coefficients = [f"c{index:02}" for index in range(len(numbers))]
+        rules[shape] = Rule(shape, [*(u.name for u in variables.values()), *coefficients])
+    return Node(line.name, line.tree, parents, rules[shape], tuple(numbers))
+
+
+def _without_coefficients(tree: Tree, numbers: list[Number]) -> Tree:
+    """The tree with c00, c01, ... for numbers beside a variable. They are added to `numbers`."""
+    if not isinstance(tree, Apply):
+        return tree
+
+    def generic(arg: Tree) -> Tree:
+        number = operands("neg", arg)[0]
+        if not isinstance(number, Number):
+            return _without_coefficients(arg, numbers)
+        if number.value in (0, 1, 2) or tree.op not in ("+", "*", "/") or not names_in(tree):
+            return arg
+        numbers.append(number)
+        name = Name(f"c{len(numbers) - 1:02}")
+        return name if arg is number else negated(name)
+
+    return map_args(tree, generic)
 
 
 def _refuse_undefined(line: Line) -> None:
     """A line such as x + log(-1) has no value anywhere, though SymPy would differentiate it."""
-    if to_sympy(line.tree).has(sympy.zoo, sympy.nan, sympy.I):
-        cause = "it divides by zero, or is not a real number"
-        raise InputError(f"{line.name} = {excerpt(line.tree)} is undefined everywhere: {cause}.")
+    expr = to_sympy(line.tree)
     for constant in _constants(line.tree):
         try:
             evaluate(constant)
         except Undefined as error:
             raise InputError(f"{excerpt(constant)} has no value: {error}.") from None
+    bases = [power.base for power in expr.atoms(sympy.Pow) if power.exp.free_symbols]
+    if expr.has(sympy.zoo, sympy.nan, sympy.I) or any(b.is_number and b <= 0 for b in bases):
+        cause = "it divides by zero, or has no real derivative anywhere"
+        raise InputError(f"{line.name} = {excerpt(line.tree)} is undefined: {cause}.")
 
 
 def _constants(tree: Tree) -> Iterator[Tree]:
@@ -176,59 +206,3 @@ def _constants(tree: Tree) -> Iterator[Tree]:
                 yield from _constants(arg)
         else:
             yield tree
-
-
-class _Splitter:
-    """Splits formulas into one operation a line. Equal parts become one shared node."""
-
-    def __init__(self, taken: Sequence[str]) -> None:
-        self.lines: list[Line] = []
-        self.seen: dict[Tree, Name] = {}
-        self.taken = taken
-
-    @cached_property
-    def names(self) -> Iterator[str]:
-        """f1, f2, ..., unless the user has a name of that kind."""
-        numbered = {parts.stem for parts in map(names.parts, self.taken) if parts.subscript}
-        stems = chain("fvutg", ("node" + "s" * length for length in count()))
-        stem = next(stem for stem in stems if stem not in numbered)
-        return (f"{stem}{number}" for number in count(1))
-
-    def split(self, line: Line) -> None:
-        operation = self._operation(line.tree)
-        self.seen.setdefault(operation, Name(line.name))
-        self.lines.append(Line(line.name, operation, line.at))
-
-    def _operation(self, tree: Tree) -> Tree:
-        """The tree's last operation, on nodes that stand for its operands."""
-        if not isinstance(tree, Apply):
-            return tree
-        if tree.op in ("where", *CONDITIONS):  # A branch is computed only where it applies.
-            return tree
-        if tree.op == "neg" and is_op(tree.args[0], "*", "/"):
-            return map_args(tree, self._operation)
-        if tree.op not in ("+", "*"):
-            return map_args(tree, self._operand)
-        operands: list[Tree] = []
-        for arg in tree.args:
-            if len(operands) == MOST_OPERANDS:
-                operands = [self._shared(Apply(tree.op, tuple(operands)))]
-            if tree.op == "+" and isinstance(arg, Apply) and arg.op == "neg":
-                operands.append(map_args(arg, self._operand))
-            else:
-                operands.append(self._operand(arg))
-        return Apply(tree.op, tuple(operands))
-
-    def _operand(self, tree: Tree) -> Tree:
-        return self._shared(self._operation(tree)) if isinstance(tree, Apply) else tree
-
-    def _shared(self, operation: Tree) -> Tree:
-        if not names_in(operation):
-            return operation
-        key = operation
-        if isinstance(operation, Apply) and operation.op in ("+", "*"):  # x*y is y*x.
-            key = Apply(operation.op, tuple(sorted(operation.args, key=hash)))
-        if key not in self.seen:
-            self.seen[key] = Name(next(self.names))
-            self.lines.append(Line(self.seen[key].name, operation))
-        return self.seen[key]

@@ -27,11 +27,11 @@ _LOW = "₀-₉ᵢⱼₖₙₜ"
 
 # After one letter, a subscript of digits ends the name, so that w_1x_1 is a product.
 PATTERN = (
-    rf"(?:(?:{_WRAPPER}\s*)+(?:{_BRACED}|\\[A-Za-z]+|[A-Za-z])|\\[A-Za-z]+"
+    rf"(?>(?:(?:{_WRAPPER}\s*){{1,4}}(?:{_BRACED}|\\[A-Za-z]+|[A-Za-z])|\\[A-Za-z]+"
     rf"|[A-Za-z]{{2}}[A-Za-z0-9]*(?:_[A-Za-z0-9]+)*|[A-Za-z][0-9][A-Za-z0-9]*"
     rf"|[A-Za-z{_GREEK}{_ACCENTED}][{_MARK}]*[0-9]*)"
     rf"(?:_+(?:(?:{_FONT})?{_BRACED}|\\[A-Za-z]+|[0-9]+|[A-Za-z0-9{_GREEK}]+)|[{_LOW}{_MARK}]+)*"
-    r"(?:\^\{(?:\(\d+\)|\[\w+\])\})?_*'*"
+    r"(?:\^\{(?:\(\d+\)|\[\w+\])\})?_*'*)"
 )
 
 
@@ -43,7 +43,7 @@ class Parts(NamedTuple):
     accents: tuple[str, ...]
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=2**18)
 def parts(name: str) -> Parts:
     if simple := re.fullmatch(r"([A-Za-z])_?([0-9]*)", name):
         return Parts(simple[1], simple[2] or name[1:], ())
@@ -65,6 +65,7 @@ def parts(name: str) -> Parts:
     return Parts(stem, subscript, (*accents, *suffixes, *primes))
 
 
+@lru_cache(maxsize=2**18)
 def key(name: str) -> str:
     """The same string for all spellings of one name. It is itself such a spelling."""
     return written(parts(name))
@@ -83,6 +84,8 @@ def spelling(name: str) -> str:
 
 
 def is_name(text: str) -> bool:
+    if re.fullmatch(r"[A-Za-z][0-9]*", text):
+        return True
     stem, subscript, _ = parts(text)
     legal = re.fullmatch(r"[A-Za-z]\w*", stem, re.A) and re.fullmatch(r"[\w+-]*", subscript, re.A)
     return bool(legal and re.fullmatch(PATTERN, text))
@@ -102,7 +105,7 @@ def fresh(wanted: Iterable[str], taken: Collection[str]) -> str:
     return next(name for name in wanted if key(name) not in taken)
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=2**18)
 def tex(name: str) -> str:
     stem, subscript, accents = parts(name)
     if subscript and not is_letter(stem) and not subscript.isdigit():

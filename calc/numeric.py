@@ -27,6 +27,7 @@ Result = TypeVar("Result")
 
 GOOD_BITS = 104
 PRECISIONS = (192, 768, 3072, 12288)  # In bits.
+COSTLY_BITS = 768  # The most for functions that take mpmath minutes at the highest precision.
 EXACT_BITS = 1200  # A fraction that is longer than this is rounded.
 LARGEST_ARGUMENT = 20_000  # Of exp, sin and the like, as a power of two.
 LARGEST_EXPONENT = 2**110
@@ -41,6 +42,10 @@ class Undefined(InputError):
 
 class _TooFewDigits(Exception):
     pass
+
+
+class TooCostly(Exception):
+    """A function would take too long at this precision."""
 
 
 class Inexact(NamedTuple):
@@ -67,12 +72,14 @@ def evaluate(tree: Tree, point: Mapping[str, Fraction | Tree] | None = None) -> 
 def settled(work: Callable[["Arithmetic"], Result], operations: int) -> Result:
     """Do the work at the lowest precision that is enough. Long work may not go as high."""
     affordable = [bits for bits in PRECISIONS if operations * bits**2 <= 3e11 or bits <= 3072]
-    for bits in affordable[:-1]:
+    for bits in affordable:
         try:
-            return work(Arithmetic(bits, last=False))
+            return work(Arithmetic(bits, last=bits == affordable[-1]))
         except _TooFewDigits:
             continue
-    return work(Arithmetic(affordable[-1], last=True))
+        except TooCostly:
+            break
+    return work(Arithmetic(COSTLY_BITS, last=True))
 
 
 @cache
@@ -83,21 +90,13 @@ def _context(bits: int) -> Any:
     return context
 
 
-@cache
-def _noise(bits: int) -> list[Real]:
-    """Factors that change a number in its last 24 bits."""
-    mp, draw = _context(bits), random.Random(0)
-    shifts = [draw.choice((-1, 1)) * draw.uniform(0.5, 1) for _ in range(251)]
-    return [1 + mp.ldexp(shift, 24 - bits) for shift in shifts]
-
-
 class Arithmetic:
     """Evaluates trees at one precision, and keeps a record of what it met."""
 
     def __init__(self, bits: int, last: bool) -> None:
         self.bits, self.last = bits, last
         self.mp = _context(bits)
-        self.noise, self.draws = _noise(bits), 0
+        self._draw = random.Random(0).getrandbits
         self.kinks: list[str] = []  # The convention at each kink that was hit exactly.
         self.cancellations = 0  # Results that vanished at the last precision, and count as 0.
 
@@ -141,7 +140,7 @@ class Arithmetic:
             return self.negative(args[0])
         if op == "/":
             if not args[1]:
-                raise Undefined("the division by zero is undefined")
+                raise Undefined("the division is by zero")
             return self.product([args[0], self.power(args[1], Fraction(-1))])
         if op in ("^", "sqrt"):
             return self.power(args[0], args[1] if op == "^" else Fraction(1, 2))
@@ -165,8 +164,13 @@ class Arithmetic:
         if total:
             inexact.append(self.inexact(total))
         plain, noisy = inexact[0]
-        for term in inexact[1:]:
-            plain, noisy = plain + term.plain, noisy + term.noisy
+        for count, term in enumerate(inexact[1:]):
+            plain, noisy = (
+                plain + term.plain,
+                (self._shaken(noisy) if count else noisy) + term.noisy,
+            )
+        if not plain and not noisy:  # Only a number and its own negative cancel, noise and all.
+            return Fraction(0)
         return self._checked(plain, noisy, inexact)
 
     def product(self, factors: Sequence[Value]) -> Value:
@@ -186,7 +190,7 @@ class Arithmetic:
         whole = isinstance(exponent, Fraction) and exponent.denominator == 1
         if not base:
             if self.real(exponent) < 0:
-                raise Undefined("the division by zero is undefined")
+                raise Undefined("the division is by zero")
             return Fraction(not exponent)
         if not exponent or base == 1:
             return Fraction(1)
@@ -200,43 +204,43 @@ class Arithmetic:
                 return exact
         bases, exponents = self.inexact(base), self.inexact(exponent)
         self._refuse_huge(exponents.plain, 120)
-        if whole:
-            return self._checked(*(each ** int(exponent) for each in bases), ())  # type: ignore[arg-type, call-arg]
+        if whole and isinstance(exponent, Fraction):
+            exponents = Inexact(exponent.numerator, exponent.numerator)
         return self._checked(bases.plain**exponents.plain, bases.noisy**exponents.noisy, ())
 
     def _compare(self, op: str, left: Value, right: Value) -> Fraction:
         difference = self.sum([left, self.negative(right)])
         if not difference:
-            self.kinks.append(
-                "on the border between two cases, the slope is that of the case that applies, as in torch.where"
-            )
+            self.kinks.append(_BORDER)
         return Fraction(_COMPARE[op](self.real(difference), 0))
 
     def _call(self, function: Function, args: Sequence[Value]) -> Value:
         values = dict(zip(function.parameters, args, strict=True))
         kinks = len(self.kinks)
-        if function.domain and not self.value(
-            table_formula(function.name, function.domain), values
-        ):
+        if function.domain and not self.value(table_formula(function.domain), values):
             raise Undefined(function.outside)
         del self.kinks[kinks:]
         if function.definition and not function.mpmath:
-            formula = table_formula(function.name, function.stable or function.definition)
+            formula = table_formula(function.stable or function.definition)
             result = self.value(formula, values)
             if len(self.kinks) > kinks:
                 self.kinks[kinks:] = [function.kink] if function.kink else []
             return result
+        return self._primitive(function, args)
+
+    def _primitive(self, function: Function, args: Sequence[Value]) -> Value:
+        """A function that mpmath has."""
+        if function.costly and self.bits > COSTLY_BITS:
+            raise TooCostly
         pairs = [self.inexact(arg) for arg in args]
         if not function.slow_growing:
-            self._refuse_huge(pairs[-1].plain, LARGEST_ARGUMENT)
-        if function.name == "polygamma":
+            self._refuse_huge(pairs[-1].plain, LARGEST_ARGUMENT if not function.costly else 100)
+        if function.has_order:  # An order is a whole number, and takes no noise.
             pairs[0] = Inexact(pairs[0].plain, pairs[0].plain)
         compute = getattr(self.mp, function.mpmath or function.name)
         # At the edge of a domain, noise can give the result a tiny imaginary part.
         plain, noisy = (compute(*side).real for side in zip(*pairs, strict=True))
-        if all(isinstance(arg, Fraction) for arg in args) and (
-            not plain or args == [0] and plain == 1
-        ):
+        if plain in (0, 1) and all(arg in (0, 1, 2) for arg in args):  # Such as exp(0) and log(1).
             return Fraction(int(plain))
         return self._checked(plain, noisy, pairs if self.mp.mag(pairs[-1].plain) < 64 else ())
 
@@ -255,8 +259,12 @@ class Arithmetic:
         return self._noisy(real, real)
 
     def _noisy(self, plain: Real, noisy: Real) -> Inexact:
-        self.draws += 1
-        return Inexact(plain, noisy * self.noise[self.draws % len(self.noise)])
+        return Inexact(plain, self._shaken(noisy))
+
+    def _shaken(self, number: Real) -> Real:
+        """The number, changed at random in its last 32 bits."""
+        shift = self._draw(32) - 2**31
+        return number * self.mp.mpf(((1 << self.bits) + shift, -self.bits))
 
     def _checked(self, plain: Real, noisy: Real, operands: Sequence[Inexact]) -> Value:
         """The result, if its two versions agree. It is 0 if its operands cancel to the end."""
@@ -267,7 +275,8 @@ class Arithmetic:
             return self._noisy(plain, noisy)
         if not self.last:
             raise _TooFewDigits
-        if operands and mag(noisy) < max(mag(each.plain) for each in operands) - self.bits // 3:
+        largest = max((mag(each.plain) for each in operands), default=-math.inf)
+        if mag(plain) < mag(plain - noisy) + 8 and mag(noisy) < largest - self.bits // 3:
             self.cancellations += 1
             return Fraction(0)
         raise Undefined(f"the value is past the limit of our precision, {self.digits:,} digits")
@@ -277,6 +286,7 @@ class Arithmetic:
         return int(self.bits * math.log10(2))
 
 
+_BORDER = "on the border of two cases, the slope is that of the one that applies, as in torch"
 _NEGATIVE_BASE = "a negative number is raised to a power that is not a whole number"
 _OUT_OF_RANGE = "a number is past the limit of what we compute, about 10^(±10^32)"
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from functools import cache
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import lark
 
@@ -17,14 +18,14 @@ from calc.tree import (
     ONE,
     Apply,
     Derivative,
+    E,
     Name,
     Number,
     Tree,
     is_op,
     joined,
+    rational,
 )
-
-E = Apply("exp", (ONE,))
 
 
 @dataclass(frozen=True)
@@ -37,16 +38,20 @@ class Statement:
     parameters: tuple[str, ...] = ()  # Those of S(a).
 
 
-@dataclass(frozen=True)
-class _Head:
+class _Head(NamedTuple):
     """A function that waits for its argument, such as the sin^2 of sin^2 x."""
 
     token: Token
     exponent: Tree | None
 
 
-@dataclass(frozen=True)
-class _Run:
+class _Keyword(NamedTuple):
+    name: str
+    value: Tree
+    at: int
+
+
+class _Run(NamedTuple):
     """Factors side by side."""
 
     negative: bool
@@ -54,12 +59,25 @@ class _Run:
     ends_unbracketed: bool  # Its last factor is like sin x.
 
 
-def parse(tokens: Sequence[Token]) -> list[Statement]:
+def parse(tokens: Sequence[Token], source: str) -> list[Statement]:
     parser: Any = _parser().parse_interactive()
+    feed = parser.parser_state.feed_token
     for token in tokens:
-        parser.feed_token(token)
-    statements: list[Statement] = parser.feed_eof()
-    return statements
+        try:
+            feed(token)
+        except lark.UnexpectedToken:
+            raise Misread(token.at, _unexpected(token, source)) from None
+    starts = [after.at for before, after in pairwise(tokens) if before.type == "_END" != after.type]
+    return [
+        Statement(tuple(items[::2]), tuple(sign.value for sign in items[1::2]), at)
+        for items, at in zip(parser.feed_eof(), starts, strict=True)
+    ]
+
+
+def _unexpected(token: Token, source: str) -> str:
+    if token.type == "_END":
+        return "the formula ends too early. Something is missing here."
+    return f"{source[token.at : token.end]} cannot stand here. Is something missing before it?"
 
 
 @cache
@@ -68,11 +86,14 @@ def _parser() -> lark.Lark:
     return lark.Lark(grammar, parser="lalr", lexer="basic", transformer=_Builder())
 
 
-def _apply(op: str, args: Sequence[Tree], at: int = 0, keywords: Sequence[Any] = ()) -> Apply:
-    tree = Apply(op, tuple(args), tuple(keywords), at)
+def checked_depth(tree: Apply) -> Apply:
     if tree.depth > 4 * MAX_DEPTH:  # One level of brackets can hold -a*(...)^2 + b.
-        raise Misread(at, f"the nesting is deeper than the limit of {MAX_DEPTH}.")
+        raise Misread(tree.at, f"the nesting is deeper than the limit of {MAX_DEPTH}.")
     return tree
+
+
+def _apply(op: str, args: Sequence[Tree], at: int = 0, keywords: Sequence[Any] = ()) -> Apply:
+    return checked_depth(Apply(op, tuple(args), tuple(keywords), at))
 
 
 def _ambiguous(at: int, one: Tree, other: Tree) -> Misread:
@@ -81,8 +102,8 @@ def _ambiguous(at: int, one: Tree, other: Tree) -> Misread:
 
 def _called(head: _Head, arguments: Sequence[Any]) -> Tree:
     name, at, exponent = head.token.value, head.token.at, head.exponent
-    args = [argument for argument in arguments if not isinstance(argument, tuple)]
-    keywords = [argument for argument in arguments if isinstance(argument, tuple)]
+    args = [argument for argument in arguments if not isinstance(argument, _Keyword)]
+    keywords = [(each.name, each.value) for each in arguments if isinstance(each, _Keyword)]
     if exponent == Apply("neg", (ONE,)):
         if f"a{name}" not in FUNCTIONS:
             raise Misread(at, "this is ambiguous: write 1/f(x), or name the inverse function.")
@@ -113,14 +134,13 @@ def _unbracketed(head: _Head, factors: list[Tree], functions: int) -> list[Tree]
     return [call, *rest]
 
 
-class _Builder(lark.Transformer[Token, list[Statement]]):
+class _Builder(lark.Transformer[Token, list[Any]]):
     """One method for each rule of the grammar."""
 
-    def start(self, statements: list[Statement]) -> list[Statement]:
-        return statements
+    def start(self, items: list[Any]) -> list[Any]:
+        return items
 
-    def statement(self, items: list[Any]) -> Statement:
-        return Statement(tuple(items[::2]), tuple(sign.value for sign in items[1::2]), 0)
+    statement = group = start
 
     def conditional(self, items: list[Tree]) -> Tree:
         value, condition, otherwise = items
@@ -215,6 +235,8 @@ class _Builder(lark.Transformer[Token, list[Statement]]):
 
     def bracketed(self, items: list[list[Any]]) -> Tree:
         (arguments,) = items
+        if keyword := next((each for each in arguments if isinstance(each, _Keyword)), None):
+            raise Misread(keyword.at, "= cannot stand inside these brackets. To compare, write ==.")
         return arguments[0] if len(arguments) == 1 else _apply("list", arguments)
 
     def call(self, items: list[Any]) -> Tree:
@@ -225,7 +247,7 @@ class _Builder(lark.Transformer[Token, list[Statement]]):
 
     def norm(self, items: list[Any]) -> Tree:
         opening, tree, closing = items
-        order = [ONE] if closing.value.endswith("1") else []
+        order = [rational(Fraction(digit)) for digit in closing.value[1:]]
         return _apply("norm", [tree, *order], opening.at)
 
     def fraction(self, items: list[Any]) -> Tree:
@@ -249,11 +271,8 @@ class _Builder(lark.Transformer[Token, list[Statement]]):
     def head(self, items: list[Any]) -> _Head:
         return _Head(items[0], items[2] if items[1:] else None)
 
-    def group(self, arguments: list[Any]) -> list[Any]:
-        return arguments
-
-    def keyword(self, items: list[Any]) -> tuple[str, Tree]:
-        return items[0].value, items[1]
+    def keyword(self, items: list[Any]) -> _Keyword:
+        return _Keyword(items[0].value, items[1], items[0].at)
 
     def numerator(self, items: list[Any]) -> Derivative:
         sign, *of = items

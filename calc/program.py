@@ -12,7 +12,7 @@ from calc.errors import InputError
 from calc.parser import Statement
 from calc.reader import Reader
 from calc.tokens import Misread, error_at
-from calc.tree import MAX_NODES, Apply, Derivative, Name, Tree, names_in, walk
+from calc.tree import MAX_NODES, Apply, Derivative, Name, Tree, joined, names_in, walk
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,10 @@ class Line:
 class Program:
     lines: tuple[Line, ...]
     is_one_formula: bool = False  # Its author named no intermediate results.
-    asked: Derivative | None = None  # What the text itself asks for, as in d/dx (x^2).
+    # What the text itself asks for, with a last line such as y, dy/dx or d/dx (x^2).
+    outputs: tuple[str, ...] = ()
+    wrt: tuple[str, ...] = ()
+    order: int = 1
 
 
 def read_program(text: str, reader: Reader | None = None) -> Program:
@@ -59,14 +62,14 @@ def _wanted(statements: list[Statement], reader: Reader) -> list[Statement]:
         for statement in statements
         if not statement.parameters
         or (name := names_in(statement.sides[0])[0]) in used
-        or not (has_lines or name in reader.called)
+        or not (has_lines or name in reader.bodies)
     ]
 
 
 def _program(statements: Sequence[Statement], taken: set[str]) -> Program:
     if not statements:
         raise InputError("There is no formula here. Give one, such as x^2 + sin(x).")
-    asked = None
+    asked = Derivative(None, ())
     named: list[Line] = []
     unnamed: list[Line] = []
     for statement in statements:
@@ -74,19 +77,21 @@ def _program(statements: Sequence[Statement], taken: set[str]) -> Program:
         if not left and isinstance(tree, Derivative) and tree.of and statement is statements[-1]:
             asked, tree = tree, tree.of
         _refuse_claims(statement, left, tree)
-        if left and unnamed and isinstance(unnamed[-1].tree, Name):
+        if left and unnamed and isinstance(unnamed[-1].tree, Name):  # a, b = 1, 2
             raise Misread(unnamed[-1].at, "define one name on each line, as name = formula.")
         name = names_in(left[0])[0] if left else ""
         (named if name else unnamed).append(Line(name, tree, statement.at))
-    defined = {line.name for line in named}
-    results = [line for line in unnamed if getattr(line.tree, "name", "") not in defined]
     lines = [part for line in named for part in _components(line, taken)]
-    if results:
+    defined = {Name(line.name): line.name for line in lines}
+    outputs = [defined[line.tree] for line in unnamed if line.tree in defined]
+    if results := [line.tree for line in unnamed if line.tree not in defined]:
         name = names.fresh(chain("yfzL", (f"out{n}" for n in count(1))), taken)
-        whole = Apply("list", tuple(line.tree for line in results))
-        lines += _components(Line(name, whole if results[1:] else results[0].tree), taken)
+        added = list(_components(Line(name, joined("list", results), unnamed[0].at), taken))
+        lines += added
+        outputs += [line.name for line in added if outputs]
     formulas = sum(bool(names_in(line.tree)) for line in named) + bool(results)
-    return Program(ordered(lines), formulas <= 1, asked)
+    wanted = tuple(dict.fromkeys(outputs))
+    return Program(ordered(lines), formulas <= 1, wanted, asked.wrt, asked.order)
 
 
 def _refuse_claims(statement: Statement, left: Sequence[Tree], tree: Tree) -> None:

@@ -95,7 +95,7 @@ def reverse(
 
 
 def active_edges(graph: Graph, wrt: Collection[str]) -> list[tuple[str, str]]:
-    """The edges (parent, child) on a path from `wrt` to an output. A full sweep visits each once."""
+    """The edges (parent, child) on a path from `wrt` to an output. A sweep visits each once."""
     active = graph.downstream(wrt) & graph.upstream(graph.outputs)
     nodes = (node for node in graph.nodes if node.name in active)
     return [(u, node.name) for node in nodes for u in node.parents if u in active]

@@ -2,33 +2,28 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from decimal import Decimal
-from fractions import Fraction
 from functools import cache
 from typing import Any, TypeAlias
 
 import sympy
 
-from calc import names
 from calc.errors import InputError
 from calc.functions import FUNCTIONS
 from calc.numeric import evaluate
+from calc.phrasing import Phrasing
 from calc.printing import excerpt, text
 from calc.reader import Reader, table_formula
 from calc.tree import (
     COMPARISONS,
     CONDITIONS,
     MAX_DIGITS,
-    ONE,
-    ZERO,
     Apply,
     Derivative,
     Name,
     Number,
     Tree,
-    is_op,
-    joined,
-    negated,
+    has_decimals,
+    walk,
 )
 
 Expr: TypeAlias = Any  # SymPy has no type annotations to speak of.
@@ -53,7 +48,7 @@ class TableFunction(sympy.Function):  # type: ignore[misc]
     @classmethod
     def formula(cls, formula: str, args: Sequence[Expr]) -> Expr:
         values = dict(zip(FUNCTIONS[cls.__name__].parameters, args, strict=True))
-        return to_sympy(table_formula(cls.__name__, formula), values)
+        return to_sympy(table_formula(formula), values)
 
     @classmethod
     def eval(cls, *args: Expr) -> Expr | None:
@@ -196,156 +191,32 @@ def _length(expr: Expr) -> float:
 
 # SymPy -> tree
 
-_OUR_NAMES = {"Abs": "abs", "Max": "max", "Min": "min", "And": "and", "Or": "or"}
+
+def from_sympy(expr: Expr) -> Tree:
+    """The expression as a tree, in the order that a person would write it."""
+    return Phrasing().tree(expr)
 
 
-def from_sympy(expr: Expr, decimals: bool = False, grouped: bool = False) -> Tree:
-    """The tree that a person would write.
-
-    With `decimals`, 3/10 is written 0.3. With `grouped`, 2a - 2b is written 2(a - b).
-    """
-    return _Writer(decimals, grouped).tree(expr)
-
-
-def rational(value: Fraction, decimals: bool = False) -> Tree:
-    """A number as a tree: 2, -1/3, or with `decimals` 0.25."""
-    if value < 0:
-        return negated(rational(-value, decimals))
-    above, below = value.numerator, value.denominator
-    places = below.bit_length()
-    if below == 1 or (decimals and 10**places % below == 0):
-        digits = Decimal(above * 10**places // below).as_tuple().digits
-        shown = "".join(map(str, digits)).rjust(places + 1, "0")
-        whole, fraction = shown[:-places], shown[-places:].rstrip("0")
-        return Number(value, _scientific(whole, fraction))
-    return Apply("/", (rational(Fraction(above)), rational(Fraction(below))))
+def phrasing_like(trees: Iterable[Tree]) -> Phrasing:
+    """A phrasing that follows the user's: their decimals, and the order of their sums."""
+    phrasing = Phrasing(grouped=True)
+    for tree in trees:
+        phrasing.decimals |= has_decimals(tree)
+        note_sums(phrasing, tree)
+    return phrasing
 
 
-def _scientific(whole: str, fraction: str) -> str:
-    """Digits before and after the point, with a power of ten in place of many zeros."""
-    digits = (whole + fraction).strip("0")
-    if len(whole + fraction) - len(digits) < (5 if fraction else 7):
-        return f"{whole}.{fraction}".removesuffix(".")
-    power = len(whole) - 1 if whole != "0" else len(fraction.lstrip("0")) - len(fraction) - 1
-    return f"{digits[0]}.{digits[1:]}".removesuffix(".") + f"e{power}"
+def note_sums(phrasing: Phrasing, tree: Tree, values: Mapping[str, Expr] | None = None) -> None:
+    """Have the phrasing keep the order of this tree's sums, with `values` put in."""
+    for part in walk(tree):
+        if isinstance(part, Apply) and part.op == "+" and part.size <= 40:
+            terms = [each for arg in part.args for each in _terms(phrasing, to_sympy(arg, values))]
+            if (
+                set((total := sympy.Add(*terms)).args) == set(terms)
+                and len(total.args) == len(terms) > 1
+            ):
+                phrasing.typed.setdefault(total, terms)
 
 
-class _Writer:
-    def __init__(self, decimals: bool, grouped: bool) -> None:
-        self.decimals, self.grouped = decimals, grouped
-
-    def tree(self, expr: Expr) -> Tree:
-        if expr.is_Symbol:
-            return Name(expr.name)
-        if expr.is_Rational:
-            return rational(Fraction(expr.p, expr.q), self.decimals)
-        if expr.is_Float:
-            return rational(Fraction(repr(float(expr))), decimals=True)
-        if expr.is_Add and abs(self.shared_number(expr)) == 1:
-            return self.sum(expr)
-        if expr.is_Add or expr.is_Mul or expr.is_Pow:
-            return self.product(expr)
-        if expr.is_Relational:
-            return Apply(expr.rel_op, (self.tree(expr.lhs), self.tree(expr.rhs)))
-        if isinstance(expr, sympy.Piecewise):
-            return self.cases(expr.args)
-        if isinstance(expr, sympy.ITE | sympy.Not):
-            return self.tree(expr.to_nnf())
-        return self.call(expr)
-
-    def call(self, expr: Expr) -> Tree:
-        constants = {sympy.pi: Apply("pi"), sympy.E: Apply("exp", (ONE,)), sympy.oo: Apply("inf")}
-        if expr in constants:
-            return constants[expr]
-        if expr == -sympy.oo:
-            return negated(Apply("inf"))
-        if expr in (sympy.I, sympy.zoo, sympy.nan):
-            raise InputError("The formula is undefined: it divides by zero, or is not real.")
-        if isinstance(expr, sympy.Heaviside):
-            return self.tree(expr.rewrite(sympy.Piecewise))
-        name = type(expr).__name__
-        if not isinstance(expr, sympy.Function) and name not in _OUR_NAMES:
-            raise InputError(f"We cannot work with {name} in {str(expr)[:60]}.")
-        return Apply(_OUR_NAMES.get(name, name), tuple(map(self.tree, expr.args)))
-
-    def shared_number(self, factor: Expr) -> Expr:
-        """The 2 of 2a - 2b, or the -1 of -a - b."""
-        numbers = {term.as_coeff_Mul()[0] for term in factor.args if self.grouped and factor.is_Add}
-        if len({abs(number) for number in numbers}) != 1:
-            return sympy.S.One
-        return max(numbers)
-
-    def sum(self, expr: Expr) -> Tree:
-        """Powers fall and constants come last, but 1 - x is better than -x + 1."""
-        terms = [self.tree(term) for term in expr.as_ordered_terms()]
-        terms.sort(key=lambda term: not _starts_with(term, "exp"))
-        if len(terms) == 2 and terms[1] == ONE and not expr.is_polynomial():
-            terms.reverse()  # 1 + e^x
-        first = next((i for i, term in enumerate(terms) if not is_op(term, "neg")), 0)
-        return Apply("+", (terms[first], *terms[:first], *terms[first + 1 :]))
-
-    def product(self, expr: Expr) -> Tree:
-        coefficient, rest = expr.as_coeff_Mul()
-        factors = []
-        for factor in sympy.Mul.make_args(rest):
-            shared = self.shared_number(factor)
-            coefficient *= shared
-            factors.append(
-                factor if shared == 1 else factor.func(*(t / shared for t in factor.args))
-            )
-        number = self.tree(abs(coefficient))
-        above, below = [number], []
-        if isinstance(number, Apply) and number.op == "/":
-            above, below = [number.args[0]], [number.args[1]]
-        for factor in factors:
-            base, exponent = factor.args if factor.is_Pow else (factor, sympy.S.One)
-            if exponent.is_Rational and exponent < 0:
-                below.append(self.power(base, -exponent))
-            else:
-                above.append(self.power(base, exponent))
-        top, bottom = (
-            joined("*", sorted((factor for factor in side if factor != ONE), key=_place))
-            for side in (above, below)
-        )
-        tree = Apply("/", (top, bottom)) if below else top
-        return negated(tree) if coefficient < 0 else tree
-
-    def power(self, base: Expr, exponent: Expr) -> Tree:
-        if exponent == 1:
-            return self.tree(base)
-        if exponent == sympy.S.Half:
-            return Apply("sqrt", (self.tree(base),))
-        return Apply("^", (self.tree(base), self.tree(exponent)))
-
-    def cases(self, rows: Sequence[Expr]) -> Tree:
-        value, condition = rows[0]
-        if condition == sympy.true:
-            return self.tree(value)
-        args = (
-            self.tree(condition),
-            self.tree(value),
-            *([self.cases(rows[1:])] if rows[1:] else []),
-        )
-        return args[0] if args[1:] == (ONE, ZERO) else Apply("where", args)
-
-
-def _starts_with(tree: Tree, op: str) -> bool:
-    while isinstance(tree, Apply) and tree.op in ("neg", "*"):
-        tree = tree.args[-1] if tree.op == "neg" or isinstance(tree.args[0], Number) else ZERO
-    return is_op(tree, op)
-
-
-def _place(factor: Tree) -> tuple[int, int, str]:
-    """Numbers, then variables, functions, and brackets, the largest first."""
-    base = factor.args[0] if isinstance(factor, Apply) and factor.op in ("^", "sqrt") else factor
-    if isinstance(base, Number) or is_op(base, "pi"):
-        return (0 if factor is base else 1) + is_op(base, "pi"), 0, ""
-    if isinstance(base, Name):
-        return 3 if not is_op(factor, "sqrt") else 4, 0, names.key(base.name)
-    if is_op(base, "+"):
-        return 6, -factor.size, ""
-    return (
-        7 if is_op(base, "where", *CONDITIONS) else 5,
-        (not is_op(base, "exp")) + is_op(base, "cos", "cosh"),
-        "",
-    )
+def _terms(phrasing: Phrasing, expr: Expr) -> Sequence[Expr]:
+    return phrasing.typed.get(expr) or sympy.Add.make_args(expr)

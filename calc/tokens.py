@@ -2,13 +2,14 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Set
 from dataclasses import dataclass
 from typing import Any
 
 from calc import names
 from calc.errors import InputError
-from calc.tree import MAX_DEPTH
+
+LONGEST_NAME = 100
 
 
 @dataclass(slots=True)
@@ -40,7 +41,7 @@ def error_at(text: str, at: int, message: str) -> InputError:
 
 _SAME = {
     **dict.fromkeys("−–‐‑", "-"),
-    **dict.fromkeys("\u00a0\u2002\u2003\u2009\u200a\u200b\u202f\u2061\u2062\ufeff\r\f", " "),
+    **dict.fromkeys("\u00a0\u2002\u2003\u2009\u200a\u200b\u202f\u2061\u2062\ufeff", " "),
     **{"∗": "*", "⋅": "·", "∙": "·", "×": "·", "÷": "/", "∕": "/", "⁄": "/", "′": "'", "’": "'"},
     **{"ℎ": "h", "ℯ": "e", "ℒ": "L", "⊤": "ᵀ"},
 }
@@ -76,7 +77,6 @@ _FIXED = {
         ("_END_CASES", "", r"\end{cases}"),
         ("_COMMA", "", ","),
         ("_END", "", ";"),
-        ("NEWLINE", "", "\\\\"),
         ("AMPERSAND", "", "&"),
         ("FRACTION", "/", r"\frac \dfrac \tfrac \cfrac"),
         ("FRACTION", "binomial", r"\binom"),
@@ -91,32 +91,41 @@ _FIXED = {
     for spelling in spellings.split()
 } | {"\n": ("NEWLINE", "\n")}
 
-_MODULES = r"np|numpy|jnp|jax|torch|math|scipy|special|sympy|sp|tf|nn|linalg|functional|self"
-_RAISED = "⁰¹²³⁴-⁹⁺⁻⁽⁾ⁿⁱˣʸᶻᵃᵇᵏᵗ"
-_SCANNER = re.compile(
-    "[ \t]*(?:"
-    + "|".join(
-        f"(?P<{kind}>{pattern})"
-        for kind, pattern in {
-            "NORM": r"(?:\\(?:left|right))?(?:‖|\\\||\\[lr]?Vert)(?:_[12F]|_\{[12F]\}|[₁₂])?",
-            "WORD": r"(?<==)[\"'](?:sum|mean)[\"']",
-            "FIXED": r"\*\*|[<>=!:]=|[-+*/()=\n]|\\(?:left\||right\||\\|[{}]|(?:begin|end)\{cases\})"
-            r"|\\(?:[dtc]?frac|sqrt|partial)(?![A-Za-z])",
-            "SKIP": r"#.*|\\[,;:! \n\[\]()]|[$~`]|\\(?:begin|end|label|tag)\{[^{}]*\}"
-            r"|\\(?:left|right|[bB]igg?[lr]?|q?quad|displaystyle|nonumber|notag)(?![A-Za-z])"
-            r"|(?:from [\w.]+ )?import .*|return\b|\.(?=\s*(?:\Z|\$|\\[\\\]]|\\end)| *\n)"
-            rf"|(?:{_MODULES})\.(?=[A-Za-z])|F\.(?=\w+\((?!\)|\w+=))|\Z",
-            "INDICATOR": r"(?:\\math(?:bb|bf)\{1\}|\\mathbb\{I\}|1(?=_\{))_?(?=\s*(?:[(\[{]|\\left|\\\{))",
-            "NUMBER": r"(?:[0-9]+(?:_[0-9]{3})*(?:\.[0-9]+|\.(?![A-Za-z]))?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?",
-            "TRANSPOSE": r"\^?ᵀ|\^\s*(?:\\top|\\intercal|\{\s*(?:\\top|\\intercal|\\math..\{T\})\s*\})|\.m?T\b",
-            "NAME": names.PATTERN,
-            "METHOD": r"\.[A-Za-z]\w*",
-            "RAISED": f"[{_RAISED}]+",
-            "OTHER": ".",
-        }.items()
-    )
-    + ")"
-)
+_MODULES = "np|numpy|jnp|jax|torch|math|scipy|special|sympy|sp|tf|nn|linalg|functional|self"
+_LAYOUT = r"left\.?|right\.?|[bB]igg?[lr]?|q?quad|displaystyle|textstyle|nonumber|notag"
+_TOP = r"\\top|\\intercal"
+_PATTERNS = {
+    "FIXED": (
+        r"\*\*|[<>=!:]=|[-+*/()=\n]|\\(?:left\||right\||[{}]|(?:begin|end)\{cases\})",
+        r"\\(?:[dtc]?frac|sqrt|partial)(?![A-Za-z])",
+    ),
+    "NEWLINE": (r"\\\\(?:\*|\[[-\d.]+[a-z]{2}\])?",),
+    "NORM": (r"(?:\\left|\\right)?(?:‖|\\\||\\[lr]?Vert)(?:_[12F]|_\{[12F]\}|[₁₂])?",),
+    "WORD": (r"(?<==)[\"'](?:sum|mean)[\"']",),  # As in reduction="sum".
+    "SKIP": (
+        r"#.*|```.*|[$~`]|\Z",
+        rf"\\[,;:! \n\[\]()]|\\(?:begin|end|label|tag)\{{[^{{}}]*\}}|\\(?:{_LAYOUT})(?![A-Za-z])",
+        r"\.(?= *(?:\Z|\n|\$|\\[\\\]]|\\end))",  # A sentence's full stop.
+        rf"(?:from [\w.]+ )?import .*|return\b|(?:{_MODULES})\.(?=[A-Za-z])",
+        r"F\.(?=\w+\((?!\)|\w+=))",  # F.relu(x), but not the matrix F in F.sum().
+    ),
+    "INDICATOR": (
+        r"(?:\\math(?:bb|bf)\{1\}|\\mathbb\{I\}|1(?=_\{))_?(?= *(?:[(\[{]|\\left|\\\{))",
+    ),
+    "NUMBER": (
+        r"(?:[0-9]+(?:_[0-9]{3})*(?:\.[0-9]+|\.(?![A-Za-z]{2}|[A-DF-Za-df-z]))?|(?<![\w)])\.[0-9]+)"
+        r"(?:[eE][-+]?[0-9]+)?",
+    ),
+    "TRANSPOSE": (
+        rf"\^?ᵀ|\.m?T\b|\^ *(?:{_TOP}|\\math..\{{T\}}|\{{ *(?:{_TOP}|\\math..\{{T\}}) *\}})",
+    ),
+    "NAME": (names.PATTERN,),
+    "METHOD": (r"\.[A-Za-z]\w*",),
+    "RAISED": ("[⁰¹²³⁴-⁹⁺⁻⁽⁾ⁿⁱˣʸᶻᵃᵇᵏᵗ]+",),
+    "OTHER": (".",),
+}
+_KINDS = "|".join(f"(?P<{kind}>{'|'.join(patterns)})" for kind, patterns in _PATTERNS.items())
+_SCANNER = re.compile(f"[ \t]*(?:{_KINDS})")
 
 _ADVICE = {
     **dict.fromkeys("\"'", "this is not a formula: a formula has no quotes."),
@@ -129,30 +138,51 @@ _ADVICE = {
 
 def normalised(text: str) -> str:
     """The text with fewer ways to say the same thing. Every character keeps its offset."""
-    if not text.isascii() or "\r" in text:
+    text = text.replace("\r\n", " \n").replace("\r", "\n")
+    if not text.isascii():
         text = text.translate(str.maketrans(_SAME))
         # Word and PDF files have their own italic and full-width letters.
-        text = re.sub("[\U0001d400-\U0001d7ff！-～]", lambda m: _plain(m[0]), text)
-    comment = r"(?<!\\)%.*" if "\\" in text else r"(?m)^[ \t]*%.*"
-    text = re.sub(comment, lambda match: " " * len(match[0]), text)
-    if "\\" in text:
-        text = re.sub(r"\\(?:mathrm|text|operatorname)\{d\}", lambda m: "d".rjust(len(m[0])), text)
-    return re.sub(r"(\^(?:\d|\{[^{}]*\}))(_(?:\w|\{[^{}]*\}))", r"\2\1", text)  # x^2_i is x_i^2.
+        odd_letters = "[\U0001d400-\U0001d7ff！-～]"
+        text = re.sub(odd_letters, lambda match: unicodedata.normalize("NFKC", match[0])[0], text)
+    for sign, pattern, replacement in _REWRITES:
+        if sign in text:
+            text = rewritten(text, pattern, replacement)
+    return text
 
 
-def _plain(character: str) -> str:
-    return unicodedata.normalize("NFKC", character)[0]
+def rewritten(text: str, pattern: str, replacement: str) -> str:
+    """Like re.sub, but what is shorter is padded, so that the offsets after it stay."""
+    return re.sub(pattern, lambda match: match.expand(replacement).rjust(len(match[0])), text)
 
 
-def with_differentials(text: str, is_derivative: Callable[[str, str], bool]) -> str:
+# A sign that the text needs it, a pattern, and its replacement.
+_REWRITES = (
+    ("%", r"(?m)^[ \t]*%.*", ""),
+    ("\\", r"(?<!\\)%.*", ""),  # Only in LaTeX can a comment follow a formula.
+    ("{d}", r"\\(?:mathrm|text|operatorname)\{d\}", "d"),
+    ("^", r"(\^(?:\d|\{[^{}]*\}))(_(?:\w|\{[^{}]*\}))", r"\2\1"),  # x^2_i
+    ("lambda ", r"\b(\w+) *= *lambda ([\w, ]+):", r"\1(\2)="),
+    ("def ", r"\bdef (\w+\([\w, ]*\)):\s*return\b", r"\1="),
+    ("def ", r"(?s)\bdef \w+\([\w, ]*\):(?!.*\bdef )", ""),  # Its body is the program.
+)
+
+
+def with_differentials(text: str, declared: Set[str]) -> str:
     """The text with ∂ for each d of a derivative. dy/dx is one, but dist/depth is a quotient."""
-    if not re.search(r"(?:/|\}\s*\{)\s*d", text):
+    if not re.search(r"(?:/|\}\s*+\{)\s*d", text):
         return text
+    defined = declared | {names.key(n) for n in re.findall(r"\b(\w{1,99}) *=(?!=)", text)}
+
+    def is_variable(name: str) -> bool:
+        return len(name) <= LONGEST_NAME and (
+            names.key(name) in defined or names.is_letter(names.parts(name).stem)
+        )
 
     def replace(match: re.Match[str]) -> str:
-        if not is_derivative(match["of"] or "", match["wrt"]):
-            return match[0]
-        return f"∂{match['between']}∂{match['rest']}"
+        of, wrt = match["of"] or "y", match["wrt"]
+        if is_variable(of) and is_variable(wrt) and names.key(f"d{wrt}") not in defined:
+            return f"∂{match['between']}∂{match['rest']}"
+        return match[0]
 
     bracket = r"(?:\\left)?\((?:[^()]|\([^()]*\))*\)"
     numerator = rf"(?:\^2|\^\{{2\}}|²)? *(?P<of>{names.PATTERN})?(?:{bracket})?"
@@ -168,119 +198,27 @@ def scan(text: str) -> Iterator[Token]:
     for match in _SCANNER.finditer(text):
         kind = match.lastgroup or ""
         value, (at, end) = match[kind], match.span(kind)
-        if kind == "NAME" and value.startswith(r"\text"):
-            word = names.key(value)
-            value = word if word in _FIXED else value
+        if kind == "NAME" and len(value) > LONGEST_NAME:
+            raise Misread(at, f"this name is longer than the limit of {LONGEST_NAME} characters.")
+        if value.startswith(r"\text") and names.key(value) in _FIXED:  # \text{if }
+            value = names.key(value)
         if value in _FIXED:
             kind, value = _FIXED[value]
             yield Token(kind, value, at, end)
-        elif kind in ("NAME", "NUMBER", "METHOD"):
+        elif kind in ("NAME", "NUMBER", "METHOD", "NEWLINE"):
             yield Token(kind, value, at, end)
         elif kind == "NORM":
-            yield Token(kind, "‖1" if "1" in value or "₁" in value else "‖", at, end)
+            yield Token(
+                kind, "‖" + re.sub("[^12]", "", unicodedata.normalize("NFKC", value)), at, end
+            )
         elif kind == "WORD":  # reduction="sum"
             yield Token("NAME", value[1:-1], at, end)
         elif kind == "INDICATOR":
             yield Token("NAME", "indicator", at, end)
         elif kind == "TRANSPOSE":
             yield Token("POSTFIX", "T", at, end)
-        elif kind == "RAISED":
-            yield from _rescanned("^{" + unicodedata.normalize("NFKC", value) + "}", at, end)
-        elif value and value in "½⅓⅔¼¾":
-            yield from _rescanned("{" + unicodedata.normalize("NFKC", value) + "}", at, end)
+        elif kind == "RAISED" or value in ("½", "⅓", "⅔", "¼", "¾"):
+            plain = "^" * (kind == "RAISED") + "{" + unicodedata.normalize("NFKC", value) + "}"
+            yield from (Token(t.type, t.value, at, end) for t in scan(normalised(plain)))
         elif kind != "SKIP":
             raise Misread(at, _ADVICE.get(value, f"{value!r} has no meaning in a formula."))
-
-
-def _rescanned(text: str, at: int, end: int) -> Iterator[Token]:
-    return (Token(token.type, token.value, at, end) for token in scan(normalised(text)))
-
-
-OPENERS = {
-    "_OPEN": "_CLOSE",
-    "_OPEN_BAR": "_CLOSE_BAR",
-    "_CASES": "_END_CASES",
-    "OPEN_NORM": "CLOSE_NORM",
-}
-_PAIRS = {"(": ")", "[": "]", "{": "}", "|": "|", "‖": "‖", r"\begin{cases}": r"\end{cases}"}
-_ENDS_OPERAND = {"NAME", "NUMBER", "POSTFIX", *OPENERS.values()}
-_INFIX = {"SIGN", "TIMES", "POWER", "EQUALS", "COMPARE"}
-_NOTHING = Token("_END", "", 0, 0)
-
-
-class Layout:
-    """Settles what bars, commas, ampersands and line ends mean, from the brackets around them."""
-
-    def __init__(self, text: str, is_function: Callable[[str], bool]) -> None:
-        self.text, self.is_function = text, is_function
-        self.tokens = [_NOTHING]
-        self.open: list[Token] = []
-
-    def arranged(self) -> list[Token]:
-        scanned = list(scan(self.text))
-        for token, following in zip(scanned, [*scanned[1:], _NOTHING], strict=False):
-            if token.type == "BAR":
-                token.type = "_CLOSE_BAR" if self._bar_closes() else "_OPEN_BAR"
-            elif token.type == "NORM":
-                closes = self.open and self.open[-1].type == "OPEN_NORM"
-                token.type = "CLOSE_NORM" if closes else "OPEN_NORM"
-            if token.type in OPENERS or token.type in OPENERS.values():
-                self._match(token)
-            elif self.open and self.open[-1].type == "_CASES":
-                token.type = self._in_cases(token, following)
-            elif token.type in ("NEWLINE", "AMPERSAND", "_COMMA"):
-                token.type = self._separator(token, following)
-            if token.type:
-                self.tokens.append(token)
-        if self.open:
-            last = self.open[-1]
-            raise Misread(
-                last.at, f"unclosed bracket. Close it with {_PAIRS[last.value.rstrip('1')]}."
-            )
-        return [*self.tokens, Token("_END", "", len(self.text.rstrip()), len(self.text))]
-
-    def _bar_closes(self) -> bool:
-        last = self.tokens[-1]
-        if last.type not in _ENDS_OPERAND or (last.type == "NAME" and self.is_function(last.value)):
-            return False
-        return bool(self.open) and self.open[-1].type == "_OPEN_BAR"
-
-    def _match(self, token: Token) -> None:
-        if token.type in OPENERS:
-            self.open.append(token)
-            if len(self.open) > MAX_DEPTH:
-                raise Misread(token.at, f"the nesting is deeper than the limit of {MAX_DEPTH}.")
-        elif not self.open:
-            raise Misread(token.at, "this bracket closes nothing. Remove it, or open one before.")
-        elif (wanted := _PAIRS[self.open.pop().value.rstrip("1")]) != token.value.rstrip("1"):
-            raise Misread(token.at, f"the open bracket needs {wanted} here.")
-
-    def _in_cases(self, token: Token, following: Token) -> str:
-        r"""A row is `value & condition \\`, with or without commas and words such as `if`."""
-        if token.type in ("_COMMA", "_IF", "_ELSE") or token.value == "\n":
-            return ""
-        if token.type == "EQUALS":
-            token.value = "=="
-        return {"AMPERSAND": "_WHEN", "NEWLINE": "_ROW", "EQUALS": "COMPARE"}.get(
-            token.type, token.type
-        )
-
-    def _separator(self, token: Token, following: Token) -> str:
-        last = self.tokens[-1]
-        if token.type == "AMPERSAND":  # NumPy's `and`, or else alignment.
-            return "_AND" if self.open and (last.value, following.value) == (")", "(") else ""
-        if token.type == "_COMMA":
-            if self.open:
-                return "" if following.type == "_CLOSE" and last.value != "{" else "_COMMA"
-            if re.match(r"\d,\d", self.text[token.at - 1 : token.at + 2]) and last.type == "NUMBER":
-                number = f"{last.value}.{following.value}"
-                raise Misread(token.at, f"this looks like a decimal comma: write {number}.")
-            return "_END"
-        continued = _CONTINUATION.match(self.text, token.end)
-        return "" if self.open or last.type in _INFIX or continued else "_END"
-
-
-# A line goes on from the one before if it starts with an operator. A minus sign must be indented.
-_CONTINUATION = re.compile(
-    r"\n?(?:(?:[ \t&]|\\q?quad)*(?:[+*/=≈·]|\\cdot|\\approx)|(?:[ \t&]|\\q?quad)+-)"
-)

@@ -7,8 +7,11 @@ from fractions import Fraction
 from functools import cache
 from typing import Any, TypeAlias
 
+from mpmath import nstr
+
 from calc.graph import Graph, Node
 from calc.numeric import Arithmetic, Real, Undefined, Value, settled
+from calc.printing import excerpt
 from calc.stable import stable
 from calc.sweeps import Sweep
 from calc.tree import Tree
@@ -81,7 +84,7 @@ class Run:
         self._stable: Callable[[Tree], Tree] = cache(stable)
         self.partials: dict[tuple[str, str], Value] = {}
         for node in graph.nodes:
-            self.values[node.name] = self._at(node, node.rule.shape, "{node} has no value")
+            self.values[node.name] = self._at(node, node.rule.shape)
 
     def swept(self, sweep: Sweep) -> dict[str, Value]:
         arithmetic = self.arithmetic
@@ -100,34 +103,37 @@ class Run:
     def _partial(self, node: Node, parent: str) -> Value:
         if (node.name, parent) not in self.partials:
             tree = node.rule.partial(node.parents.index(parent))
-            problem = "{node} has no finite derivative by {parent}"
-            self.partials[node.name, parent] = self._at(node, tree, problem, parent)
+            self.partials[node.name, parent] = self._at(node, tree, parent)
         return self.partials[node.name, parent]
 
-    def _at(self, node: Node, tree: Tree, problem: str, parent: str = "") -> Value:
-        """A formula of the node's rule, at the values of the node's parents."""
+    def _at(self, node: Node, tree: Tree, by: str = "") -> Value:
+        """The node's formula, or its derivative `by` a parent, at the values of its parents."""
         arithmetic = self.arithmetic
-        parents = {
-            u: self.values[name] for u, name in zip(node.rule.variables, node.parents, strict=True)
-        }
+        arguments = [*map(self.values.__getitem__, node.parents), *(n.value for n in node.numbers)]
+        parents = dict(zip(node.rule.variables, arguments, strict=True))
         before = arithmetic.cancellations
         try:
             value = arithmetic.value(self._stable(tree), parents)
         except Undefined as error:
-            given = ", ".join(
-                f"{name} = {arithmetic.mp.nstr(arithmetic.real(self.values[name]), 6)}".removesuffix(
-                    ".0"
-                )
-                for name in node.parents[:4]
-            )
-            place = problem.format(node=node, parent=parent)
-            raise UndefinedAt(node, f"{place} at this point, where {given}: {error}.") from None
+            raise UndefinedAt(node, self._failure(node, by, error)) from None
         if arithmetic.kinks:
             self.kinks.setdefault(node.name, arithmetic.kinks[0])
             arithmetic.kinks.clear()
         if arithmetic.cancellations > before:
             self.cancelled[node.name] = None
         return value
+
+    def _failure(self, node: Node, by: str, cause: Undefined) -> str:
+        numbers = {u: self.arithmetic.real(self.values[u]) for u in node.parents[:4]}
+        given = ", ".join(f"{u} = {nstr(x, 6)}".removesuffix(".0") for u, x in numbers.items())
+        if not by:
+            state = "cannot be computed" if "limit" in str(cause) else "is undefined"
+            return f"{node} {state} at this point, where {given}: {cause}."
+        slope = f"In {excerpt(node.partial(by))}, {cause}."
+        advice = f" If {by} is a constant, leave it out of --wrt." * (by in self.graph.inputs[1:])
+        return (
+            f"{node} has no finite derivative by {by} at this point, where {given}. {slope}{advice}"
+        )
 
 
 # Ranges from which to draw: the usual ones first, then those that narrower domains need.

@@ -9,6 +9,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from decimal import Decimal
 from fractions import Fraction
 from typing import Literal, TypeAlias
 
@@ -89,6 +90,7 @@ Tree: TypeAlias = Number | Name | Apply | Derivative
 
 ZERO = Number(Fraction(0), "0")
 ONE = Number(Fraction(1), "1")
+E = Apply("exp", (ONE,))
 
 
 def negated(tree: Tree) -> Tree:
@@ -157,3 +159,26 @@ def substitute(tree: Tree, values: Mapping[str, Tree]) -> Tree:
         args = tuple([substitute(arg, values) for arg in tree.args])
         return Apply(tree.op, args, tree.keywords, tree.at)
     return tree
+
+
+def rational(value: Fraction, decimals: bool = False) -> Tree:
+    """A number as a tree: 2, -1/3, or with `decimals` 0.25."""
+    if value < 0:
+        return negated(rational(-value, decimals))
+    above, below = value.numerator, value.denominator
+    places = below.bit_length()
+    if below == 1 or (decimals and 10**places % below == 0):
+        digits = Decimal(above * 10**places // below).as_tuple().digits
+        shown = "".join(map(str, digits)).rjust(places + 1, "0")
+        whole, fraction = shown[:-places], shown[-places:].rstrip("0")
+        return Number(value, _scientific(whole, fraction))
+    return Apply("/", (rational(Fraction(above)), rational(Fraction(below))))
+
+
+def _scientific(whole: str, fraction: str) -> str:
+    """Digits before and after the point, with a power of ten in place of many zeros."""
+    digits = (whole + fraction).strip("0")
+    if len(whole + fraction) - len(digits) < (5 if fraction else 7):
+        return f"{whole}.{fraction}".removesuffix(".")
+    power = len(whole) - 1 if whole != "0" else len(fraction.lstrip("0")) - len(fraction) - 1
+    return f"{digits[0]}.{digits[1:]}".removesuffix(".") + f"e{power}"

@@ -10,7 +10,7 @@ from fractions import Fraction
 from itertools import islice
 
 from calc.graph import Graph, Node, Rule
-from calc.numeric import PRECISIONS, Arithmetic, Real, Undefined, Value
+from calc.numeric import PRECISIONS, Arithmetic, Real, TooCostly, Undefined, Value
 from calc.sweeps import Sweep, reverse
 from calc.timelimit import within
 from calc.trace import Point, Run, Trace, seeded_points, trace
@@ -36,11 +36,13 @@ def worst(outcomes: Iterable[bool | None]) -> bool | None:
 def check_result(
     graph: Graph, sweeps: Sequence[Sweep], point: Point | None, traced: Trace | None
 ) -> Verdict:
-    """At the user's point. If there is none, or it is at a kink, at two seeded points."""
+    """At the user's point. If there is none, or differences fail there, at two seeded points."""
 
     def work() -> Verdict:
         if point is not None and traced is not None and not traced.kinks:
-            return Verdict(_agrees(graph, sweeps, point, traced))
+            passed = _agrees(graph, sweeps, point, traced)
+            if passed is not None:
+                return Verdict(passed)
         return _at_seeded_points(graph, sweeps, 2)
 
     return within(SECONDS, work) or Verdict(None)
@@ -61,14 +63,14 @@ def check_rules(sweeps: Sequence[Sweep], traced: Trace | None) -> dict[str, bool
 
 def _check_rule(node: Node, wrt: set[str], points: int, traced: Trace | None) -> bool | None:
     rule = node.rule
-    variables = tuple(rule.variables)
+    variables = rule.variables
     alone = Graph(variables, (Node("v", rule.shape, variables, rule),), ("v",))
     sweeps = [reverse(alone, {"v": ONE}, {"v", *wrt})]
     verdict = _at_seeded_points(alone, sweeps, points)
     if verdict.points or traced is None:
         return verdict.passed
     # Its domain is too narrow to find by chance, but the user's point lies in it.
-    values = [traced.values[parent] for parent in node.parents]
+    values = [*(traced.values[u] for u in node.parents), *(n.value for n in node.numbers)]
     try:
         point = {u: Fraction(float(value)) for u, value in zip(variables, values, strict=True)}
         return _agrees(alone, sweeps, point, trace(alone, point, sweeps))
@@ -121,7 +123,7 @@ class _Slopes:
         for bits in PRECISIONS:
             try:
                 slope, noise = self._slope(weights, bits)
-            except Undefined:  # The step is still too long to stay in the domain.
+            except (Undefined, TooCostly):  # The step may still be too long to stay in the domain.
                 continue
             if claim and _close(slope, claim):
                 return True

@@ -9,12 +9,11 @@ import sympy
 from calc.errors import InputError
 from calc.graph import Graph
 from calc.sweeps import Step, Sweep, result_names
-from calc.symbolic import Expr, from_sympy, symbol, to_sympy
+from calc.symbolic import Expr, note_sums, phrasing_like, symbol, to_sympy
 from calc.timelimit import within
 from calc.tree import (
     Name,
     Tree,
-    has_decimals,
     joined,
     names_in,
     product_of,
@@ -70,11 +69,13 @@ def _by_name(graph: Graph, sweep: Sweep) -> Worked:
 class _Algebra:
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
-        self.decimals = any(has_decimals(node.tree) for node in graph.nodes)
+        self.phrasing = phrasing_like(node.tree for node in graph.nodes)
+        self._tree = self.phrasing.tree
         self.closed = {name: symbol(name) for name in graph.inputs}
         for node in graph.nodes:
             if form := self._closed(node.tree, self.closed):
                 self.closed[node.name] = form[0]
+                note_sums(self.phrasing, node.tree, self.closed)
 
     def worked(self, sweep: Sweep) -> Worked:
         named = result_names(self.graph, sweep)
@@ -98,9 +99,6 @@ class _Algebra:
             worked[step.target] = WorkedStep(step, substituted, result, final)
             earlier[step.target] = result if result.size <= PUT_IN else Name(named[step.target])
         return worked
-
-    def _tree(self, expr: Expr) -> Tree:
-        return from_sympy(expr, self.decimals, grouped=True)
 
     def _closed(self, tree: Tree, closed: Mapping[str, Expr]) -> tuple[Expr, Tree] | None:
         if not all(name in closed for name in names_in(tree)):

@@ -1,19 +1,21 @@
 """A derivation as a worked solution."""
 
 from collections.abc import Sequence
+from functools import cache
 
-from calc import names, verify
+from calc import names
 from calc.derivation import Derivation, Entry
 from calc.graph import Graph
-from calc.sweeps import active_edges
 from calc.tree import ZERO, Derivative, Name, Tree
 from chalkgrad import document as doc
-from chalkgrad.document import Block, Check, Equation, Math, Section, paragraph, prose
+from chalkgrad.document import Block, Equation, Math, Section, paragraph, prose
+from chalkgrad.present.derivation_checks import checks, cost
 from chalkgrad.present.maths import formula, listed, variable
 from chalkgrad.present.sweeps import SweepView, chain
 from chalkgrad.present.trace import Numbers, operation
 
 MOST_DRAWN = 40  # Nodes and inputs in a graph that is drawn.
+MOST_ZEROS = 30  # Among more results than this, those with no path in the graph are left out.
 MOST_EXPLAINED = 24  # Steps in a derivation whose every step gets a sentence.
 
 
@@ -33,9 +35,10 @@ def solution(derivation: Derivation, notation: str = "fractions") -> list[Block]
 
 
 def as_read(derivation: Derivation, numbers: Numbers | None = None) -> list[Block]:
-    graph, lines = derivation.graph, derivation.program.lines
+    graph = derivation.graph
+    lines = [line for line in derivation.program.lines if line.name in graph.node]
     blocks: list[Block] = [paragraph("The input was read as")]
-    if [line.tree for line in lines] != [node.tree for node in graph.nodes]:
+    if len(lines) < len(graph.nodes):
         typed = [doc.equation(variable(line.name), formula(line.tree)) for line in lines]
         sentence = "Splitting it into single operations, each computed once, gives"
         blocks += [doc.Derivation(typed), paragraph(sentence)]
@@ -125,10 +128,16 @@ def local_and_total(view: SweepView) -> list[Block]:
     if not view.fractions or not terms:
         return []
     term = next((term for term in terms if term.node.parents[1:]), terms[0])
+    shown = view.derivation.sweeps[: view.derivation.shown]
+    later = [y.origin for y in shown if y.mode != view.sweep.mode and y.origin][:1]
+    also = [Derivative(Name(y), (term.parent,)) for y in later if y != term.node.name]
     return [
         paragraph(
             "In such a term, {local} is a local derivative: any other parent of {node} is held "
-            "fixed. The other factor, {total}, is a total derivative, over all paths.",
+            "fixed. The other factor, {total}, is a total derivative, over all paths."
+            + " So is {also} in reverse mode."
+            * bool(also),
+            also=tuple(map(_inline, also)),
             local=_inline(Derivative(Name(term.node.name), (term.parent,))),
             node=variable(term.node.name),
             total=_inline(view.symbol(term.source)),
@@ -192,88 +201,16 @@ def results(derivation: Derivation, numbers: Numbers | None = None) -> list[Bloc
             view = SweepView(derivation, index)
             ends = graph.outputs if view.is_forward else wrt
             wanted += [(view.symbol(end), Entry(derivation, index, end)) for end in ends]
-    views: dict[tuple[Derivation, int], SweepView] = {}
+    zeros = len(wanted) > MOST_ZEROS and not all(entry.is_reached for _, entry in wanted)
+    if zeros:
+        wanted = [(symbol, entry) for symbol, entry in wanted if entry.is_reached]
+    view_of = cache(SweepView)
     equations = []
     for symbol, (owner, index, target) in wanted:
-        view = views.get((owner, index)) or views.setdefault(
-            (owner, index), SweepView(owner, index)
-        )
+        view = view_of(owner, index)
         worked = owner.worked[index].get(target)
         tree = view.in_notation(worked.closed or worked.result) if worked else ZERO
         equations.append(Equation(formula(symbol), chain(Math(""), [tree])))
     blocks: list[Block] = [doc.Derivation(equations)]
+    blocks += [paragraph("All other derivatives are $0$.")] * zeros
     return blocks + (numbers.results(wanted) if numbers else [])
-
-
-def cost(derivation: Derivation) -> list[Block]:
-    """Why reverse mode wins for many inputs, in this graph's own figures."""
-    counts = operation_counts(derivation)
-    rows = [
-        [mode, each, *(f"{count:,}" for count in counts[mode].values())]
-        for mode, each in (("forward", "one for each input"), ("reverse", "one for each output"))
-    ]
-    forward, reverse = counts["forward"]["sweeps"], counts["reverse"]["sweeps"]
-    verdict = "Here the two modes cost the same."
-    if forward != reverse:
-        better, fewer, more = (
-            ("reverse", "outputs", "inputs")
-            if reverse < forward
-            else ("forward", "inputs", "outputs")
-        )
-        verdict = f"With fewer {fewer} than {more}, {better} mode is the cheaper one here."
-    header = ["Mode", "Sweeps needed", "Sweeps", "Multiplications", "Additions"]
-    return [
-        paragraph(
-            "A full sweep, in either mode, multiplies once for each edge of the graph, and adds "
-            f"wherever two terms meet. {verdict}"
-        ),
-        doc.Table(header, rows, align="llrrr"),
-    ]
-
-
-def operation_counts(derivation: Derivation) -> dict[str, dict[str, int]]:
-    graph = derivation.graph
-    edges = active_edges(graph, derivation.wrt)
-    sweeps = {"forward": len(derivation.wrt), "reverse": len(graph.outputs)}
-    sums = {"forward": {node for _, node in edges}, "reverse": {parent for parent, _ in edges}}
-    return {
-        mode: {
-            "sweeps": count,
-            "multiplications": count * len(edges),
-            "additions": count * (len(edges) - len(sums[mode])),
-        }
-        for mode, count in sweeps.items()
-    }
-
-
-def checks(derivation: Derivation, of: str = "") -> list[Block]:
-    outcomes = derivation.rule_checks
-    method = f"high-precision central differences, to {verify.DIGITS} digits"
-    passed = verify.worst([True, *outcomes.values()])
-    rules = "the one distinct rule" if len(outcomes) == 1 else f"{len(outcomes):,} distinct rules"
-    detail = prose(f"{rules} against {method}")
-    if not passed:
-        doubtful = listed([name for name, outcome in outcomes.items() if outcome is passed])
-        cause = "they disagree for {nodes}" if passed is False else "no usable point for {nodes}"
-        detail = (*detail, "; ", *prose(cause, nodes=doubtful))
-    blocks: list[Block] = [
-        Check(f"Local derivatives{of}", passed, detail, "undecided" if passed is None else ""),
-        _result_check(derivation, f"The result{of}", method),
-    ]
-    for second in derivation.second.values():
-        blocks += checks(second, " in the second-order sweeps")
-    return blocks
-
-
-def _result_check(derivation: Derivation, name: str, method: str) -> Check:
-    verdict = derivation.result_check
-    if verdict is None:
-        return Check(name, None, f"the graph has more than {verify.MOST_NODES} nodes")
-    if verdict.passed is None:
-        cause = "we found no point where the function is defined and its differences settle"
-        return Check(name, None, cause, "undecided")
-    place = "the given point"
-    if verdict.points:
-        place = "a seeded point" if verdict.points == 1 else f"{verdict.points} seeded points"
-        place += ", as the given one is at a kink" if derivation.point is not None else ""
-    return Check(name, verdict.passed, f"against {method}, at {place}")

@@ -8,7 +8,7 @@ from calc.derivation import Derivation, Entry
 from calc.printing import text
 from calc.tree import ZERO, Tree, names_in, substitute
 from calc.worked import READABLE, spelled_out
-from chalkgrad.present.derivation import operation_counts
+from chalkgrad.present.derivation_checks import operation_counts
 from chalkgrad.present.precise import json_value
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from calc.derivation import Derivation, Entry
-from calc.exact import exact_values
+from calc.exact import Exact, exact_values, point_as_trees
 from calc.numeric import Real
 from calc.sweeps import Step
 from calc.tree import ZERO, Apply, Number, Tree, operands
@@ -32,8 +32,7 @@ class Numbers:
         self.derivation, self.trace, self.point = derivation, derivation.trace, derivation.point
 
     @cached_property
-    def exact(self) -> list[dict[str, Tree]]:
-        """Exact values where they are known: the nodes', then each sweep's."""
+    def exact(self) -> Exact:
         return exact_values(self.derivation.graph, self.point, self.derivation.sweeps, self.trace)
 
     def labels(self, name: str) -> tuple[str, str]:
@@ -53,14 +52,14 @@ class Numbers:
             [
                 variable(name),
                 formula(graph.node[name].tree) if name in graph.node else "given",
-                _cell(self.trace.values[name], self.exact[0].get(name)),
+                _cell(self.trace.values[name], self.exact.columns[0].get(name)),
             ]
             for name in graph.place
         ]
         return [Table(["Node", "Formula", "Value"], rows, "The values at the given point.")]
 
     def sweep(self, view: SweepView) -> list[Block]:
-        results, exact = self.trace.sweeps[view.index], self.exact[view.index + 1]
+        results, exact = self.trace.sweeps[view.index], self.exact.columns[view.index + 1]
         rows = [
             [
                 formula(view.symbol(step.target)),
@@ -86,17 +85,24 @@ class Numbers:
 
     def results(self, wanted: Sequence[tuple[Tree, Entry]]) -> list[Block]:
         equations = [
-            Equation(variable(y), _links(self.trace.values[y], self.exact[0].get(y)))
+            Equation(variable(y), _links(self.trace.values[y], self.exact.columns[0].get(y)))
             for y in self.derivation.graph.outputs
         ]
         owners = {self.derivation: self} | {d: Numbers(d) for d in self.derivation.second.values()}
         for symbol, entry in wanted:
-            exact = owners[entry.derivation].exact[entry.sweep + 1].get(entry.target)
-            reached = entry.target in entry.derivation.result_names[entry.sweep]
-            links = _links(entry.number, exact if reached else ZERO)
+            exact = owners[entry.derivation].exact.columns[entry.sweep + 1].get(entry.target)
+            links = _links(entry.number, exact if entry.is_reached else ZERO)
             equations.append(Equation(formula(symbol), links))
-        blocks: list[Block] = [paragraph("At the given point,"), doc.Derivation(equations)]
+        blocks: list[Block] = [self._point(), doc.Derivation(equations)]
         return blocks + list(dict.fromkeys(n for owner in owners.values() for n in owner.notes()))
+
+    def _point(self) -> Block:
+        if len(self.point) > 12:
+            return paragraph("At the given point,")
+        given = point_as_trees(self.point).items()
+        pairs = [(variable(name), formula(value)) for name, value in given]
+        maths = [Math(f"{u.tex} = {x.tex}", f"{u.text} = {x.text}") for u, x in pairs]
+        return paragraph("At {point}:", point=tuple(s for math in maths for s in (", ", math))[1:])
 
     def notes(self) -> list[Block]:
         """What was taken by convention, and what was taken as zero."""
@@ -107,7 +113,7 @@ class Numbers:
             paragraph("This point is at a kink of {nodes}: {rule}.", nodes=listed(nodes), rule=rule)
             for rule, nodes in at_kink.items()
         ]
-        if self.trace.cancelled:
+        if self.trace.cancelled and not self.exact.complete:
             notes.append(
                 paragraph(
                     f"At {{nodes}}, terms still cancel when we compute with {self.trace.digits:,} "

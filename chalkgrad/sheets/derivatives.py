@@ -12,6 +12,7 @@ from calc.trace import trace
 from calc.tree import Tree
 from chalkgrad.document import Block, Check, paragraph, prose
 from chalkgrad.present import derivation as present
+from chalkgrad.present.derivation_checks import checks
 from chalkgrad.present.derivation_data import step_formulas
 from chalkgrad.present.maths import formula, listed
 from chalkgrad.present.precise import json_value, rounded
@@ -79,7 +80,7 @@ def _at_half(derivation: Derivation) -> Answer:
             steep=rounded(steep, 12),
         ),
         Check("Both modes end at the same formula", same, prose("their difference expands to $0$")),
-        *present.checks(derivation),
+        *checks(derivation),
     ]
     numbers = {"at": {"x": 0.5}, "value": json_value(value), "gradient": {"x": json_value(slope)}}
     return Answer(blocks, {"derivative": formula(ends[1]).text, **numbers})

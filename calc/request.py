@@ -1,0 +1,99 @@
+"""From a program's text and the options that name its variables to a derivation."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+
+from calc.assignments import Assignments, Names, assignments, name_list
+from calc.derivation import Derivation, derivation_of
+from calc.errors import InputError
+from calc.graph import Graph, build_graph
+from calc.numeric import evaluate
+from calc.program import Program, read_program
+from calc.reader import Reader
+from calc.tree import Tree, names_in
+
+
+def derived(
+    source: str,
+    *,
+    at: Assignments | None = None,
+    wrt: Names | None = None,
+    of: Names | None = None,
+    mode: str | None = None,
+    order: int | None = None,
+    tangent: Assignments | None = None,
+    cotangent: Assignments | None = None,
+) -> Derivation:
+    point, variables = _numbers("--at", at), name_list("--wrt", wrt)
+    tangents, cotangents = _numbers("--tangent", tangent), _numbers("--cotangent", cotangent)
+    reader = Reader(given=[*point, *variables, *tangents])
+    program = read_program(source, reader)
+
+    def among(option: str, given: Iterable[str], kind: str, allowed: Collection[str]) -> list[str]:
+        chosen, known = list(dict.fromkeys(map(reader.spelled, given))), set(allowed)
+        if wrong := [name for name in chosen if name not in known]:
+            some = ", ".join(list(allowed)[:10])
+            raise InputError(f"{option}: {wrong[0]} is not one of the {kind}. Choose from {some}.")
+        return chosen
+
+    point = {reader.spelled(name): value for name, value in point.items()}
+    variables = [reader.spelled(name) for name in variables or program.wrt]
+    program, point = _numbers_as_inputs(program, point, variables)
+    graph = build_graph(program)
+    outputs = among("--of", name_list("--of", of), "nodes", graph.node) or graph.outputs
+    needed = graph.upstream(outputs)
+    inputs = [name for name in graph.inputs if name in needed or name in variables]
+    inputs = inputs or [name for name in variables or point if name not in graph.node]
+    if not inputs:
+        raise InputError("The formula has no variable, so there is nothing to differentiate by.")
+    graph = graph.restricted(outputs, inputs)
+    variables = among("--wrt", variables, "inputs", inputs) or inputs
+    moved = among("--tangent", tangents, "inputs to differentiate by", variables)
+    weighted = among("--cotangent", cotangents, "outputs", outputs)
+    return derivation_of(
+        program,
+        graph,
+        point=_complete(point, graph) if point else None,
+        wrt=variables,
+        mode=mode,
+        order=order or program.order,
+        tangent=dict(zip(moved, tangents.values(), strict=True)),
+        cotangent=dict(zip(weighted, cotangents.values(), strict=True)),
+    )
+
+
+def _numbers(option: str, given: Assignments | None) -> dict[str, Tree]:
+    values = assignments(option, given)
+    for name, tree in values.items():
+        try:
+            evaluate(tree)
+        except InputError as error:
+            advice = f"{option} {name} must be a number, such as 0.5 or pi/4"
+            raise InputError(f"{advice}: {error}") from None
+    return values
+
+
+def _numbers_as_inputs(
+    program: Program, point: dict[str, Tree], wrt: Sequence[str]
+) -> tuple[Program, dict[str, Tree]]:
+    """A line like x = 0.5 is an input's value, if an option names x or nothing else varies."""
+    used = {name for line in program.lines for name in names_in(line.tree)}
+    all_defined = used <= {line.name for line in program.lines}
+    named = used if all_defined else used & {*wrt, *point}
+    numbers = {
+        line.name: line.tree
+        for line in program.lines
+        if line.name in named and not names_in(line.tree)
+    }
+    lines = tuple(line for line in program.lines if line.name not in numbers)
+    return replace(program, lines=lines), numbers | point
+
+
+def _complete(point: dict[str, Tree], graph: Graph) -> dict[str, Tree]:
+    """The values of the inputs. Each of them must have one."""
+    if computed := [name for name in point if name in graph.node]:
+        raise InputError(f"--at: {computed[0]} is computed by the formula. Give values to inputs.")
+    if missing := [name for name in graph.inputs if name not in point]:
+        advice = " ".join(f"--at {name}=..." for name in missing[:4])
+        raise InputError(f"There is no value for {', '.join(missing[:10])}. Add {advice}")
+    return {name: point[name] for name in graph.inputs}
