@@ -28,13 +28,15 @@ SMALL = 0.92  # The size of \small, relative to the text.
 
 def write(document: doc.Document, target: Target) -> str:
     body = "\n\n".join(filter(None, _blocks(document.blocks, 0, target)))
+    # After a blank line, TeX would start a display with an empty line of text.
+    body = body.replace("\n\n\\begin{align*}", "\n\\begin{align*}")
     if target.fragment:
         needs = [f"{SIGNATURE} It needs these lines in your preamble:", *PACKAGES]
         return "\n% ".join(needs) + f"\n\n{body}\n"
     subtitle = rf"\\[1ex] {escape(document.subtitle)}" if document.subtitle else ""
     lines = [
         SIGNATURE,
-        r"\documentclass[11pt, a4paper]{article}",
+        r"\documentclass[11pt, a4paper, fleqn]{article}",
         *PACKAGES,
         PAGE_STYLE,
         r"\begin{document}",
@@ -120,7 +122,7 @@ def _environment(name: str, lines: Sequence[str]) -> str:
 def _paragraph(text: doc.Text) -> str:
     """Justified, unless long formulas or names would leave gaps that TeX cannot fill."""
     source = _inline(text, PAGE / 2)
-    return rf"{{\raggedright {source}\par}}" if _extent(text, PAGE / 2)[1] > 9 else source
+    return rf"{{\raggedright {source}\par}}" if _extent(text, PAGE / 2)[1] > 13 else source
 
 
 def _listing(source: str) -> str:
@@ -137,7 +139,7 @@ def _captioned(picture: str, caption: doc.Text) -> str:
     lines = [r"\begin{minipage}{\linewidth}\centering", picture]
     if caption:
         lines.append(rf"\par\smallskip\small {_inline(caption)}")
-    return _environment("center", [*lines, r"\end{minipage}"])
+    return _environment("center", [r"\medskip", *lines, r"\end{minipage}\medskip"])
 
 
 def _equations(run: list[doc.Equation]) -> str:
@@ -208,8 +210,8 @@ def _longtable(
         lines.append(rf"\toprule {header} \midrule \endfirsthead")
     lines.append(rf"\toprule {header} \midrule \endhead")
     for number, row in enumerate(body):
-        # A star forbids a page break, which must not leave a row or two by themselves.
-        lines.append(row if 3 <= number < len(body) - 4 else row + "*")
+        # A star forbids a page break, which must not leave a few rows by themselves.
+        lines.append(row if 6 <= number < len(body) - 7 else row + "*")
     return "\n".join([*lines, r"\bottomrule", r"\end{longtable}}"])
 
 
