@@ -1,0 +1,1 @@
+"""Backpropagation in matrix form, for formulas whose inputs have shapes."""
