@@ -1,0 +1,1 @@
+"""Marking a written derivation, claim by claim."""

@@ -1,0 +1,153 @@
+"""Whether one side of a chain equals what it should: everywhere, or at the stated point."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import islice, product
+from typing import Literal, TypeAlias
+
+from calc.functions import FUNCTIONS
+from calc.marking.equivalence import Witness, compare, difference
+from calc.marking.quantities import MODES, slope_of
+from calc.marking.rounding import numerals, replaced, roundings
+from calc.marking.samples import Beliefs, Domain, Sample, has_cases, kinks_in
+from calc.trace import Point
+from calc.tree import ZERO, Apply, Name, Number, Tree, names_in, negated, walk
+
+# What a verdict of correct rests on, from the strongest to the weakest.
+Basis: TypeAlias = Literal["proved", "numeric", "point", "rounded"]
+BASES: tuple[Basis, ...] = ("proved", "numeric", "point", "rounded")
+Finding: TypeAlias = Basis | Witness | None  # None if there was no sample to compare at.
+
+_MOST_SUBSTITUTIONS = 200
+
+
+class Judge:
+    """Compares formulas where a claim's condition holds, and at its point if it has one."""
+
+    def __init__(self, domain: Domain, point: Point, condition: Tree | None) -> None:
+        self.domain, self.quantities, self.condition = domain, domain.quantities, condition
+        beside = domain.beside(kinks_in(condition)) if condition else []
+        self.samples = self._allowed([*domain.samples, *beside])
+        self.everywhere = len(self.samples) == len(domain.samples) + len(beside)
+        self.at = self._allowed(domain.pinned(point)) if point else []
+
+    def _allowed(self, samples: Sequence[Sample]) -> list[Sample]:
+        return [s for s in samples if self.condition is None or s.sign(self.condition)]
+
+    def is_number(self, tree: Tree) -> bool:
+        inputs, depends = self.quantities.graph.inputs, self.quantities.depends
+        return not any(depends(name, x) for name in names_in(tree) for x in inputs)
+
+    def finding(
+        self, side: Tree, right: Tree, about: bool = False, beliefs: Beliefs | None = None
+    ) -> Finding:
+        """Why the side is right, or where it is not. `about` says that it came after ≈.
+
+        A formula must hold everywhere, since wrong ones often agree at a tidy point. Only a number
+        or a formula with the point's numbers put in may hold at the point alone.
+        """
+        general = self._identical(side, right, beliefs)
+        if isinstance(general, str) or not (self.at or about):
+            return general
+        if not self.at:
+            return "rounded" if self.to_digits(side, right, about, self.samples) else general
+        exact = compare(side, right, self.at, beliefs)
+        if exact is True:
+            is_fair = self.is_number(side) or self._has_numbers_put_in(side, right, beliefs)
+            return "point" if is_fair else general
+        if self.to_digits(side, right, about, self.at, beliefs):
+            return "rounded"
+        return exact or (None if self.is_number(side) else general)
+
+    def agrees(self, side: Tree, right: Tree, about: bool, beliefs: Beliefs | None = None) -> bool:
+        return isinstance(self.finding(side, right, about, beliefs), str)
+
+    def to_digits(
+        self,
+        side: Tree,
+        right: Tree,
+        about: bool,
+        samples: Sequence[Sample],
+        beliefs: Beliefs | None = None,
+    ) -> bool:
+        return any(
+            rounded and compare(tree, right, samples, beliefs, rounded) is True
+            for tree, rounded in roundings(side, about)
+        )
+
+    def _identical(self, side: Tree, right: Tree, beliefs: Beliefs | None) -> Finding:
+        if isinstance(first := compare(side, right, self.samples[:1], beliefs), Witness):
+            return first
+        rest = None if beliefs else difference(self.quantities, side, right)
+        if rest == ZERO and not _may_be_undefined(side):
+            return "proved"
+        samples = [*self.samples, *self._allowed(self.domain.beside(kinks_in(side)))]
+        if isinstance(agreed := compare(side, right, samples, beliefs), Witness):
+            return agreed
+        if rest == ZERO:
+            return "proved"
+        return (rest and self._lost_term(side, right, rest)) or ("numeric" if agreed else None)
+
+    def _lost_term(self, side: Tree, right: Tree, rest: Tree) -> Witness | None:
+        """No precision tells x + exp(-1000) from x, but their expanded difference is not 0."""
+        for sample in self.samples[:3]:
+            found = compare(rest, ZERO, [sample])
+            has_values = None not in (sample.sign(side), sample.sign(right))
+            if isinstance(found, Witness) and found.written is not None and has_values:
+                value = sample.arithmetic.real(sample.value(right))
+                return replace(found, written=value + found.written, right=value)
+        return None
+
+    def _has_numbers_put_in(self, side: Tree, right: Tree, beliefs: Beliefs | None) -> bool:
+        """Whether the side holds near the point once some numerals become what they stand for."""
+        near = self.samples
+        if not has_cases(side):  # The writer has taken the branch that the point is on.
+            branch = [self.at[0].sign(kink) for kink in self.domain.kinks]
+            near = [s for s in near if [s.sign(k) for k in self.domain.kinks] == branch]
+            is_dead = compare(right, ZERO, near, beliefs) is True
+            near = self.samples if is_dead or len(near) < 2 else near
+        return any(
+            compare(tree, right, near, beliefs) is True for tree in self._undone(side, right)
+        )
+
+    def _undone(self, side: Tree, right: Tree) -> Iterator[Tree]:
+        """The side with, for some of its numerals, a quantity that has that value at the point."""
+        found = numerals(side)
+        nearby = self._nearby(right) if found else []
+        options = [
+            [number, *(q for q in nearby if compare(q, number, self.at[:1]) is True)]
+            for number in found
+        ]
+        for choice in islice(product(*options), _MOST_SUBSTITUTIONS):
+            tree = side
+            for number, quantity in zip(found, choice, strict=True):
+                tree = tree if isinstance(quantity, Number) else replaced(tree, number, quantity)
+            yield tree
+
+    def _nearby(self, right: Tree) -> list[Tree]:
+        """The quantities from which the right value is computed, with either sign."""
+        quantities = self.quantities
+        found = dict.fromkeys(names_in(right))
+        for _ in range(3):
+            for name in [name for name in found if name not in quantities.graph.inputs][:20]:
+                for mode in MODES:
+                    found |= dict.fromkeys(names_in(quantities.formula(name, mode)))
+        others = [Name(name) for name in found if slope_of(right) != name][:40]
+        return [*others, *map(negated, others)]
+
+
+def _may_be_undefined(tree: Tree) -> bool:
+    """SymPy takes exp(log(x)) for x, so its proof says nothing about the domain."""
+    return any(
+        isinstance(part, Apply)
+        and (
+            (part.op in FUNCTIONS and bool(FUNCTIONS[part.op].domain))
+            or part.op in ("where", "/")
+            or (part.op == "^" and not _is_whole(part.args[1]))
+        )
+        for part in walk(tree)
+    )
+
+
+def _is_whole(tree: Tree) -> bool:
+    return isinstance(tree, Number) and tree.value.denominator == 1

@@ -1,0 +1,131 @@
+"""Undoing the LaTeX and Markdown that only decorate a derivation.
+
+Every step keeps each line break, so that a claim can be traced to its source line.
+"""
+
+import re
+from dataclasses import dataclass
+
+from calc.errors import InputError
+
+_GROUP = r"\{[^{}]*\}"
+for _ in range(4):
+    _GROUP = rf"\{{(?:[^{{}}]|{_GROUP})*+\}}"
+GROUP = _GROUP  # One {...}, with the braces inside it.
+
+_MAX_MACRO_DEPTH = 8
+_MAX_GROWTH = 50
+
+_IS_LATEX = re.compile(r"\\(?:documentclass|begin|section|item|frac|newcommand|\[)")
+_COMMENT = re.compile(r"(?<!\\)%.*")
+_HIDDEN = re.compile(
+    r"""\A---\n(?:[\w-]+:.*\n)+---$                          # Markdown's front matter
+    | \\end\{document\}[\s\S]*
+    | \\begin\{(tikzpicture|comment)\}[\s\S]*?(?:\\end\{\1\}|\Z)
+    | ^```[ ]*mermaid[\s\S]*?(?:^```|\Z)
+    | <!--[\s\S]*?(?:-->|\Z)
+    | ~~[^~\n]+~~                                            # Crossed out
+    | https?://\S+ | !\[[^\]\n]*\]\([^)\n]*\) | </?(?:br|p|b|i|u|em|strong|div|span)\b[^<>\n]*>
+    | ^[ ]*(?:```|~~~)[\w ="'.]*$
+    """,
+    re.VERBOSE | re.MULTILINE,
+)
+_SETTINGS = re.compile(
+    rf"""\\(?:label|tag|[hv]space|[hv]?phantom|color|includegraphics|usepackage|documentclass
+        |setlength|(?:eq)?ref|cite|geometry|hypersetup|tikzset|sout)
+        \*?(?:\[[^\]]*\])?{GROUP}
+    | \\(?:nonumber|notag|displaystyle|textstyle|noindent|checkmark|qed(?:here)?|allowbreak)\b
+    """,
+    re.VERBOSE,
+)
+_DEFINITION = re.compile(
+    rf"""\\(?:(?:re)?newcommand|providecommand|def|(?P<operator>DeclareMathOperator))\*?
+    \s*\{{?\\(?P<name>[A-Za-z]+)\}}?
+    \s*(?:\[(?P<count>\d)\]\s*(?:\[(?P<default>[^\]]*)\])?|(?P<slots>(?:\#\d)*))
+    \s*(?P<body>{GROUP})""",
+    re.VERBOSE,
+)
+_ARGUMENT = re.compile(rf"\s*({GROUP}|\\[A-Za-z]+|[^\s{{}}])")
+_OPTION = re.compile(r"\[([^\]\n]*)\]")
+_COMMAND = re.compile(r"\\([A-Za-z]+|.)")
+_EMPHASIS = re.compile(r"(?<![\w)\]}*^])(\*\*|__|\*)(?=[^\s*])(.{1,400}?)(?<=\S)\1(?![\w(*])")
+
+
+@dataclass(frozen=True)
+class _Macro:
+    """#1, #2, ... in the body are its arguments. With a default, #1 is given in [brackets]."""
+
+    body: str
+    arguments: int = 0
+    default: str | None = None
+
+
+_PACKAGE_MACROS = {
+    **dict.fromkeys(("pdv", "diffp"), _Macro(r"\frac{\partial^{#1} #2}{\partial #3^{#1}}", 3, "1")),
+    **dict.fromkeys(("dv", "odv"), _Macro(r"\frac{d^{#1} #2}{d #3^{#1}}", 3, "1")),
+    **dict.fromkeys(("boxed", "fbox", "underline", "ensuremath", "cancel"), _Macro("#1", 1)),
+    **dict.fromkeys(("textbf", "textit", "emph", "texttt"), _Macro(r"\text{#1}", 1)),
+    **dict.fromkeys(("textcolor", "overset", "stackrel", "underset"), _Macro("#2", 2)),
+    "dd": _Macro("d"),
+}
+
+
+def undecorated(text: str) -> str:
+    """The text without comments, drawings and emphasis, and with its macros written out."""
+    text = re.sub(r"\r\n?", "\n", text).replace("\ufeff", "")
+    if _IS_LATEX.search(text):
+        text = _COMMENT.sub("", text)
+    macros = _PACKAGE_MACROS | dict(map(_macro, _DEFINITION.finditer(text)))
+    preamble, begin, body = text.rpartition(r"\begin{document}")
+    text = _line_breaks(preamble + begin) + body
+    for hidden in (_DEFINITION, _HIDDEN):
+        text = hidden.sub(lambda match: _line_breaks(match[0]), text)
+    text = _SETTINGS.sub(lambda match: _line_breaks(match[0]), _expanded(text, macros))
+    text = re.sub(rf"\\(?:under|over)brace({GROUP})(?:[_^](?:{GROUP}|\w))?", r"(\1)", text)
+    return _EMPHASIS.sub(r"\2", re.sub(r"(?<!\\)\\\*", "*", text))
+
+
+def _line_breaks(text: str) -> str:
+    return "\n" * text.count("\n")
+
+
+def _macro(definition: re.Match[str]) -> tuple[str, _Macro]:
+    body = definition["body"][1:-1].replace("\n", " ")
+    if definition["operator"]:
+        body = rf"\operatorname{{{body}}}"
+    count = int(definition["count"] or len(definition["slots"]) // 2)
+    return definition["name"], _Macro(body, count, definition["default"])
+
+
+def _expanded(text: str, macros: dict[str, _Macro]) -> str:
+    """Macros may call macros, so expand in rounds until nothing changes."""
+    limit = _MAX_GROWTH * len(text)
+    for _ in range(_MAX_MACRO_DEPTH):
+        parts, size, position = [], 0, 0
+        for call in _COMMAND.finditer(text):
+            if call[1] in macros and call.start() >= position and size <= limit:
+                body, end = _call(macros[call[1]], text, call.end())
+                parts += [text[position : call.start()], body]
+                size, position = size + len(body), end
+        if not parts:
+            return text
+        text = "".join(parts) + text[position:]
+        if size > limit:
+            break
+    raise InputError("A LaTeX macro calls itself or grows without end. Write it out.")
+
+
+def _call(macro: _Macro, text: str, start: int) -> tuple[str, int]:
+    """The body with the arguments that stand at `start` put in, and where those end."""
+    arguments, end = [], start
+    if macro.default is not None:
+        option = _OPTION.match(text, end)
+        arguments.append(option[1] if option else macro.default)
+        end = option.end() if option else end
+    while len(arguments) < macro.arguments and (found := _ARGUMENT.match(text, end)):
+        argument = found[1].removeprefix("{").removesuffix("}")
+        arguments.append(argument.replace("\n", " "))
+        end = found.end()
+    slots = {f"#{number}": argument for number, argument in enumerate(arguments, 1)}
+    body = re.sub(r"#\d", lambda slot: slots.get(slot[0], ""), macro.body).replace("^{1}", "")
+    return f" {body} " + _line_breaks(text[start:end]), end

@@ -1,0 +1,280 @@
+"""The points at which two formulas are compared, and the values of all quantities there."""
+
+import math
+import random
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from fractions import Fraction
+from functools import cached_property
+from itertools import islice
+
+import sympy
+
+from calc.errors import InputError
+from calc.functions import FUNCTIONS
+from calc.marking.quantities import Mode, Quantities, Slope
+from calc.numeric import Arithmetic, Undefined, Value, evaluate
+from calc.symbolic import from_sympy, kinks, to_sympy
+from calc.trace import Point, seeded_points
+from calc.tree import CONDITIONS, Apply, Name, Tree, is_op, names_in, walk
+
+BITS = 384  # Sides that differ in the first 70 digits or so are told apart.
+
+_SCALES = (1, -1, Fraction(1, 8), Fraction(-1, 8), 3, -3, 20, -20, 1000, -1000)
+_ENOUGH = 10
+_MOST_KINKS = 16
+_BESIDE = Fraction(1, 100_000)  # How far from a kink we sample.
+_SATURATED = 5  # Beyond 2^5, tanh is so near to 1 that 1 - tanh² may cancel to nothing.
+
+
+class Blurred(Undefined):
+    """Our precision cannot settle the value here, so the point proves nothing."""
+
+
+class _Arithmetic(Arithmetic):
+    """Notes when a function is called far out on its tail."""
+
+    def __init__(self) -> None:
+        super().__init__(BITS, last=True)
+        self.tails = 0
+
+    def apply(self, op: str, args: Sequence[Value]) -> Value:
+        if op in FUNCTIONS and not (FUNCTIONS[op].slow_growing or FUNCTIONS[op].kink):
+            self.tails += self.mp.mag(self.real(args[0])) > _SATURATED
+        return super().apply(op, args)
+
+
+@dataclass(frozen=True)
+class Beliefs:
+    """Values that replace the true ones, and the sweep by which they spread to the rest.
+
+    `confirmed` quantities keep their true value, whatever they would be computed from.
+    """
+
+    values: Mapping[str, Tree]
+    mode: Mode
+    confirmed: frozenset[str] | set[str] = frozenset()
+    used: set[str] = field(default_factory=set)  # Filled in as the values are called for.
+
+
+class Sample(Mapping[str, Value]):
+    """Every quantity at one point, computed when it is first asked for."""
+
+    def __init__(self, quantities: Quantities, point: Point) -> None:
+        self.quantities, self.point = quantities, point
+        self.arithmetic = _Arithmetic()
+        self._values: dict[str, Value | Undefined] = dict(self.arithmetic.point(point))
+
+    def value(self, tree: Tree) -> Value:
+        arithmetic = self.arithmetic
+        arithmetic.kinks.clear()
+        before = arithmetic.tails, arithmetic.cancellations
+        try:
+            value = arithmetic.value(tree, self)
+        except Undefined as error:
+            raise Blurred(str(error)) if "limit" in str(error) else error from None
+        if arithmetic.tails > before[0] and arithmetic.cancellations > before[1]:
+            raise Blurred("terms cancel beyond our precision")
+        return value
+
+    def sign(self, tree: Tree) -> int | None:
+        """-1, 0 or 1, or None where the tree has no value."""
+        try:
+            value = self.arithmetic.real(self.value(tree))
+        except Undefined:
+            return None
+        return int(value > 0) - int(value < 0)
+
+    def digits(self, name: str) -> str:
+        """A quantity's value to 25 digits, by which it can be recognised under another name."""
+        try:
+            return str(self.arithmetic.mp.nstr(self.arithmetic.real(self[name]), 25))
+        except Undefined:
+            return "undefined"
+
+    def believing(self, beliefs: Beliefs | None) -> "Sample":
+        return self if beliefs is None else _Believed(self, beliefs)
+
+    def _formula(self, name: str) -> Tree | None:
+        return self.quantities.formula(name)
+
+    def _computed(self, name: str, formula: Tree | None) -> Value:
+        assert formula is not None
+        return self.value(formula)
+
+    def __getitem__(self, name: str) -> Value:
+        pending = [name]  # A stack, since a graph may be deeper than Python lets us recurse.
+        while name not in self._values:
+            formula = self._formula(pending[-1])
+            missing = [n for n in names_in(formula) if n not in self._values] if formula else []
+            if missing:
+                pending += missing
+            elif (ready := pending.pop()) not in self._values:
+                counts = self.arithmetic.tails, self.arithmetic.cancellations
+                try:
+                    self._values[ready] = self._computed(ready, formula)
+                except Undefined as error:  # It matters only if the value is used.
+                    self._values[ready] = error
+                self.arithmetic.tails, self.arithmetic.cancellations = counts
+        if isinstance(value := self._values[name], Undefined):
+            raise value.with_traceback(None)
+        return value
+
+    def __contains__(self, name: object) -> bool:
+        return True
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._values)
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+
+class _Believed(Sample):
+    """A sample as someone sees it who has some values wrong."""
+
+    def __init__(self, truth: Sample, beliefs: Beliefs) -> None:
+        self.truth, self.beliefs = truth, beliefs
+        self.quantities, self.point, self.arithmetic = (
+            truth.quantities,
+            truth.point,
+            truth.arithmetic,
+        )
+        self._values = {}
+        self._nodes_differ = not all(isinstance(name, Slope) for name in beliefs.values)
+
+    def _formula(self, name: str) -> Tree | None:
+        settled = (
+            name in self.beliefs.values or name in self.beliefs.confirmed or name in self.point
+        )
+        if settled or not (self._nodes_differ or isinstance(name, Slope)):
+            return None
+        return self.quantities.formula(name, self.beliefs.mode)
+
+    def _computed(self, name: str, formula: Tree | None) -> Value:
+        if name in self.beliefs.values:
+            self.beliefs.used.add(name)
+            return self.truth.value(self.beliefs.values[name])
+        return self.truth[name] if formula is None else self.value(formula)
+
+
+class Domain:
+    """Seeded samples at which the graph is defined: of both signs, and on each side of a kink."""
+
+    def __init__(
+        self, quantities: Quantities, assumptions: Sequence[Tree], point: Mapping[str, Tree]
+    ) -> None:
+        self.quantities, self.assumptions, self.point = quantities, assumptions, point
+        # Only the nodes that the outputs need: an unused log(x) must not hide negative x.
+        self.graph = quantities.graph.restricted(quantities.graph.outputs, quantities.graph.inputs)
+        self._beside: dict[Tree, list[Sample]] = {}
+        self._pinned: dict[tuple[tuple[str, Fraction | Tree], ...], list[Sample]] = {}
+
+    @cached_property
+    def kinks(self) -> list[Tree]:
+        trees = [*self.assumptions, *(node.tree for node in self.graph.nodes)]
+        return list(islice((kink for tree in trees for kink in kinks_in(tree)), _MOST_KINKS))
+
+    @cached_property
+    def _spread(self) -> list[Sample]:
+        """Seeded points, the same scaled and mirrored, and some around the problem's point."""
+        draw = random.Random(0)
+        seeds = list(islice(seeded_points(self.graph), 3))
+        points = [
+            {name: x * scale for name, x in seeds[index % len(seeds)].items()}
+            for index, scale in enumerate(_SCALES if seeds else ())
+        ]
+        points += [
+            {name: x * draw.choice(scales) for name, x in seed.items()}
+            for scales in (_SCALES[:2], _SCALES[:4], _SCALES[:6], (Fraction(1, 1000),))
+            for seed in seeds
+        ]
+        if len(self.point) == len(self.graph.inputs):  # The domain may be narrow.
+            centre = {name: float(evaluate(value)) for name, value in self.point.items()}
+            points += [
+                {
+                    name: round(Fraction(x + draw.uniform(-width, width)), 7)
+                    for name, x in centre.items()
+                }
+                for width in (0.5, 0.1, 0.1, 0.01, 0.01, 0.001, 0.001)
+                if all(map(math.isfinite, centre.values()))
+            ]
+        distinct = {tuple(point.values()): point for point in points}
+        return [Sample(self.quantities, point) for point in distinct.values()]
+
+    @cached_property
+    def samples(self) -> list[Sample]:
+        enough = _ENOUGH + 2 * min(len(self.graph.inputs) - 1, 3)
+        return [*islice(filter(self._is_usable, self._spread), enough), *self.beside(self.kinks)]
+
+    def pinned(self, settings: Point) -> list[Sample]:
+        """Samples at which some inputs have these values: just one, if that is all of them."""
+        key = tuple(settings.items())
+        if key not in self._pinned:
+            free = set(self.graph.inputs) - set(settings)
+            others = [sample.point for sample in self.samples] if free else [{}]
+            self._pinned[key] = [Sample(self.quantities, {**each, **settings}) for each in others]
+        return self._pinned[key]
+
+    def beside(self, kinks: Iterable[Tree]) -> list[Sample]:
+        """Samples just to the left and to the right of where each of these trees is zero."""
+        found = []
+        for kink in kinks:
+            if kink not in self._beside:
+                self._beside[kink] = list(islice(filter(self._is_usable, self._around(kink)), 4))
+            found += self._beside[kink]
+        return found
+
+    def _around(self, kink: Tree) -> Iterator[Sample]:
+        quantities = self.quantities
+        if not all(name in quantities.graph.place for name in names_in(kink)):
+            return
+        name = quantities.named(kink)
+        inputs = [x for x in quantities.graph.inputs if quantities.depends(name, x)]
+        for start in self._spread[:4]:
+            for x in inputs[:3]:
+                if (root := self._root(name, x, start)) is not None:
+                    for side in (root - _BESIDE, root + _BESIDE):
+                        yield Sample(quantities, {**start.point, x: side})
+
+    def _root(self, name: str, x: str, sample: Sample) -> Fraction | None:
+        """A value of the input x at which the named quantity is zero, by Newton's method."""
+        step = Apply("/", (Name(name), self.quantities.total(name, x)))
+        for _ in range(30):
+            try:
+                change = float(sample.arithmetic.real(sample.value(step)))
+            except Undefined:
+                return None
+            if abs(change) > 1e15:
+                return None
+            root = round(Fraction(sample[x]) - Fraction(change), 7)  # type: ignore[arg-type]
+            if abs(change) < _BESIDE / 10:
+                return root
+            sample = Sample(self.quantities, {**sample.point, x: root})
+        return None
+
+    def _is_usable(self, sample: Sample) -> bool:
+        try:
+            for node in self.graph.nodes:
+                sample[node.name]
+        except Undefined:
+            return False
+        return all(sample.sign(assumption) for assumption in self.assumptions)
+
+
+def kinks_in(tree: Tree) -> list[Tree]:
+    """Trees that are zero where this one may have a kink: at a case's border, or under a root."""
+    if not has_cases(tree) and not any(is_op(part, "sqrt", "^") for part in walk(tree)):
+        return []
+    try:
+        expr = to_sympy(tree)
+        roots = {power.base for power in expr.atoms(sympy.Pow) if not power.exp.is_Integer}
+        found = [*kinks(expr), *sorted(roots, key=sympy.default_sort_key)]
+        return [from_sympy(kink) for kink in found if kink.free_symbols]
+    except InputError:
+        return []
+
+
+def has_cases(tree: Tree) -> bool:
+    ops = {part.op.rstrip("'") for part in walk(tree) if isinstance(part, Apply)}
+    return any(op in CONDITIONS or (op in FUNCTIONS and FUNCTIONS[op].kink) for op in ops)

@@ -1,0 +1,27 @@
+import click
+
+from chalkgrad.cli.frame import command
+
+
+@command(
+    """
+    chalkgrad check answer.md
+    chalkgrad check submissions/ --problem problem.txt -o marked/
+    """
+)
+@click.argument("files", nargs=-1, required=True, type=click.Path(readable=False))
+@click.option(
+    "--problem",
+    type=click.Path(),
+    metavar="FILE",
+    help="The definitions and the point, which no answer can change. Default: each file's own.",
+)
+@click.option(
+    "--wrt", multiple=True, metavar="NAME", help="The inputs whose derivatives earn marks."
+)
+def check() -> None:
+    """Mark derivations in plain text, Markdown or LaTeX, claim by claim.
+
+    With a folder for -o, each file gets its own feedback, beside one scores.csv.
+    The exit status is 1 unless every file states a derivative and all its claims are correct.
+    """
