@@ -90,8 +90,9 @@ def _is_torch(subject: Any, inputs: Any) -> bool:
     torch = sys.modules.get("torch")
     if torch is None or not callable(subject):
         return False
-    if isinstance(subject, type):
-        return issubclass(subject, torch.autograd.Function)
+    owner = getattr(subject, "__self__", subject)  # The class, if we were given its `apply`.
+    if isinstance(owner, type) and issubclass(owner, torch.autograd.Function):
+        return True
     tensors = any(map(is_tensor, inputs if isinstance(inputs, tuple) else (inputs,)))
     return isinstance(subject, torch.nn.Module) or (tensors and not is_layer(subject))
 

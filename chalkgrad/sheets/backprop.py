@@ -108,7 +108,8 @@ def _stable_loss() -> Answer:
             r"$m = -a$ for $y = 1$."
         ),
     )
-    header = [Math("a"), Math("y"), "Naive loss", "Our loss", Math(r"\partial \ell / \partial a")]
+    slope = Math(r"\partial \ell / \partial a")
+    header: list[Text] = [Math("a"), Math("y"), "Naive loss", "Our loss", slope]
     blocks: list[Block] = [
         Derivation([stable]),
         paragraph(

@@ -22,8 +22,9 @@ def from_torch(subject: Any, inputs: Any) -> Problem:
     is_module = isinstance(subject, torch.nn.Module)
     state = dict(subject.named_parameters()) | dict(subject.named_buffers()) if is_module else {}
     floats = {name: x for name, x in given.items() if _is_float(x)}
-    checked = {name: x for name, x in floats.items() if x.requires_grad} or floats
-    checked |= {name: w for name, w in state.items() if w.requires_grad}
+    flagged = {name: x for name, x in floats.items() if x.requires_grad}
+    checked = (flagged or floats) | {name: w for name, w in state.items() if w.requires_grad}
+    checked = {name: tensor.detach() for name, tensor in checked.items()}
 
     def loss(params: Tensors) -> torch.Tensor:
         # Everything takes the dtype of the last parameter, which is the module's if it has any.
@@ -33,23 +34,31 @@ def from_torch(subject: Any, inputs: Any) -> Problem:
             return {name: _copy(params.get(name, x), dtype) for name, x in values.items()}
 
         arguments = tuple(copies(given).values())
-        with users_code("forward"), torch.random.fork_rng(devices=[]), torch.enable_grad():
+        with users_code("forward"), torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(0)  # Dropout drops the same units in each call.
             if is_module:
                 return _weighted_sum(torch.func.functional_call(subject, copies(state), arguments))
             return _weighted_sum(getattr(subject, "apply", subject)(*arguments))
 
-    def grad(params: Tensors) -> Tensors:
-        leaves = [w.requires_grad_() for w in params.values()]
-        value = loss(params)
-        if not value.requires_grad:
-            return {name: torch.zeros_like(w) for name, w in params.items()}
-        with users_code("backward"):
-            gradients = torch.autograd.grad(value, leaves, materialize_grads=True)
-        return dict(zip(params, gradients, strict=True))
+    def autograd(params: Tensors) -> dict[str, torch.Tensor | None]:
+        with torch.inference_mode(False), torch.enable_grad():  # Whatever mode the caller is in.
+            leaves = {name: w.clone().requires_grad_() for name, w in params.items()}
+            value = loss(leaves)
+            if value.requires_grad:
+                with users_code("backward"):
+                    torch.autograd.backward(value, inputs=list(leaves.values()))
+        return {name: leaf.grad for name, leaf in leaves.items()}
 
-    problem = from_functions(loss, grad, {name: x.detach() for name, x in checked.items()})
-    return replace(problem, layers=_order(subject, list(checked)))
+    def grad(params: Tensors) -> Tensors:
+        found = autograd(params)
+        return {name: w * 0 if (g := found[name]) is None else g for name, w in params.items()}
+
+    # A further input that gets no gradient, and asks for none, is a label.
+    further = [] if flagged else list(floats)[1:]
+    labels = [name for name in further if autograd(checked)[name] is None]
+    params = {name: tensor for name, tensor in checked.items() if name not in labels}
+    problem = from_functions(loss, grad, params)
+    return replace(problem, layers=_order(subject, list(params)), unchecked=labels)
 
 
 def _is_float(value: object) -> bool:

@@ -39,6 +39,8 @@ def check_gradients(
             point = promoted or calls[0]
             verdicts[name] = Verdict("wrong", cause=cause) if cause else judge(point, name, rng)
             progress(len(verdicts) / len(problem.params))
+        # Code that loads its argument into a model must be left with the values that it had.
+        calls[0].loss_at({})
 
     layers = problem.layers or layers_by_name(problem.params)
     return GradientCheck(

@@ -1,5 +1,7 @@
 """Finding single entries of a gradient that are wrong, without trying them all."""
 
+import math
+
 import numpy as np
 
 from nets.gradcheck.results import Entry
@@ -16,7 +18,7 @@ def compare_entries(survey: Survey, rng: np.random.Generator) -> tuple[bool, lis
     right, suspects = 0, []
     for index in rng.choice(claimed.size, min(SAMPLE, claimed.size), replace=False):
         line = _part(survey, np.array([index]), np.ones(claimed.size))
-        measured = line.slope(survey.estimate.step)
+        measured = line.slope(_entry_step(survey))
         if abs(measured - claimed[index]) < min(1e-3 * abs(measured), 0.01 * survey.mismatch):
             right += 1
         elif measured or claimed[index]:  # An entry that is rightly zero is evidence of nothing.
@@ -55,7 +57,7 @@ def _search(survey: Survey) -> list[Entry]:
 
 def _confirm(survey: Survey, index: int) -> Entry | None:
     """The entry, if its own measurement shows beyond doubt that it is wrong."""
-    claimed, step = survey.point.gradient[survey.name].ravel(), survey.estimate.step
+    claimed, step = survey.point.gradient[survey.name].ravel(), _entry_step(survey)
     line = _part(survey, np.array([index]), np.ones(claimed.size))
     measured = line.slope(step)
     doubt = line.doubt(step, step / 10) + survey.estimate.doubt
@@ -66,6 +68,11 @@ def _confirm(survey: Survey, index: int) -> Entry | None:
         digits = int(np.clip(-np.log10(doubt / abs(measured)), 1, 6))
         return Entry(place, float(claimed[index]), measured, digits)
     return None
+
+
+def _entry_step(survey: Survey) -> float:
+    """A step in one entry meets n times the curvature of one that is spread over n entries."""
+    return survey.estimate.step / math.cbrt(survey.point.params[survey.name].size)
 
 
 def _part(survey: Survey, indices: Array, weights: Array) -> Line:

@@ -49,7 +49,8 @@ def is_tensor(value: object) -> bool:
 def as_array(value: Any) -> Array | None:
     """A floating-point copy of `value`, or None if it is not made of real numbers."""
     if is_tensor(value):
-        value = value.detach().cpu().to_dense().numpy()
+        value = value.float() if "bfloat" in str(value.dtype) else value  # NumPy has no bfloat16.
+        value = value.to_dense().numpy(force=True)
     try:
         array = np.array(value)
     except ValueError:  # Rows of different lengths.
@@ -105,7 +106,7 @@ def _rebuild(tree: Any, arrays: Arrays, path: str = "") -> Any:
         if is_tensor(tree):
             tensor = sys.modules["torch"].from_numpy(array).to(tree.device)
             return tensor.requires_grad_(tree.requires_grad)
-        return array if isinstance(tree, np.ndarray) else array[()]
+        return array.view(type(tree)) if isinstance(tree, np.ndarray) else array[()]
     built = {key: _rebuild(tree[key], arrays, name) for key, name in children.items()}
     if isinstance(tree, Mapping):
         return built

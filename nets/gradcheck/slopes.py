@@ -154,7 +154,7 @@ class Survey:
 
     def along(self, gradient: Array) -> Array:
         """⟨gradient, u⟩ for each direction u."""
-        return _array(np.vdot(gradient, line.direction) for line in self.lines)
+        return _array(float(np.vdot(gradient, line.direction)) for line in self.lines)
 
     @cached_property
     def claimed(self) -> Array:

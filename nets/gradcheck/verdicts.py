@@ -69,9 +69,10 @@ def _decide(survey: Survey) -> tuple[Status, float | None, str]:
         return "undecided", None, "The gradient is not finite here."
 
     # Agreement to five digits in four random directions is no accident, at whichever step.
-    likeliest = survey.steps[np.nan_to_num(np.abs(survey.errors), nan=math.inf).argmin()]
-    if survey.point.problem.exact is None and survey.mismatch_at(likeliest) < TOLERANCE * size:
-        return "ok", survey.mismatch_at(likeliest) / size, ""
+    first = np.abs(survey.errors)
+    for i in np.argsort(first)[: np.count_nonzero(first < TOLERANCE * size)]:
+        if (mismatch := survey.mismatch_at(survey.steps[i])) < TOLERANCE * size:
+            return "ok", mismatch / size, ""
     if survey.on_kink:
         return "undecided", None, "The point lies on a kink, and others did not settle it."
     estimate, mismatch = survey.estimate, survey.mismatch

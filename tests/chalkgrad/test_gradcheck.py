@@ -49,6 +49,17 @@ def test_code_may_change_its_arguments_and_reuse_its_buffers():
     assert np.array_equal(w, W)
 
 
+def test_a_model_that_loads_its_argument_ends_as_it_began():
+    model = W.copy()
+
+    def loss(w):
+        model[:] = w
+        return np.sin(model).sum()
+
+    assert not gradcheck(loss, np.sin, model).ok
+    assert np.array_equal(model, W)
+
+
 def test_code_that_insists_on_float32_is_checked_in_float32():
     def loss(w):
         assert w.dtype == np.float32

@@ -46,6 +46,19 @@ class Stateless(Linear):
         return grad_output @ self.W.T
 
 
+class Storing(Linear):
+    def forward(self, inputs):
+        self.output = super().forward(inputs)
+
+    def backward(self, dvalues):
+        self.dinputs = super().backward(dvalues)
+
+
+class ReturningNames(Linear):
+    def backward(self, dz):
+        return {"dx": dz @ self.W.T, "W": self.x.T @ dz, "b": dz.sum(0)}
+
+
 class Adding(Linear):
     def __init__(self):
         super().__init__()
@@ -91,7 +104,9 @@ def statuses(report):
     return {name: verdict.status for name, verdict in report.result.parameters.items()}
 
 
-@pytest.mark.parametrize("style", [Linear, WithDicts, WithCache, Stateless, Zeroing])
+@pytest.mark.parametrize(
+    "style", [Linear, WithDicts, WithCache, Stateless, Storing, ReturningNames, Zeroing]
+)
 def test_each_style_of_layer_passes_and_is_left_unchanged(style):
     layer = style()
     layer.forward(X)
@@ -104,6 +119,22 @@ def test_each_style_of_layer_passes_and_is_left_unchanged(style):
 
 def test_a_layer_that_never_resets_piles_up():
     assert gradcheck(Adding(), X).result.parameters["W"].cause.kind == "accumulates"
+
+
+def test_a_float_is_a_parameter_if_it_has_a_gradient():
+    class Scale:
+        def __init__(self):
+            self.a = self.shift = 0.5
+
+        def forward(self, x):
+            self.x = x
+            return self.a * x + self.shift
+
+        def backward(self, bar):
+            self.da = np.sum(bar * self.x)
+            return self.a * bar
+
+    assert statuses(gradcheck(Scale(), X)) == {"input": "ok", "a": "ok"}
 
 
 def test_a_square_matrix_that_is_transposed():
@@ -197,6 +228,18 @@ def test_an_autograd_function(torch):
     x = torch.tensor([-1.0, 0.0, 2.0])
     assert statuses(gradcheck(relu_function(torch, True), x)) == {"input": "ok"}
     assert not gradcheck(relu_function(torch, False).apply, x).ok
+
+
+def test_the_callers_grad_mode_does_not_matter(torch):
+    module = torch.nn.Linear(3, 2)
+    for mode in (torch.no_grad, torch.inference_mode):
+        with mode():
+            assert gradcheck(module, X).result.named("ok") == ["input", "weight", "bias"]
+
+
+def test_a_label_needs_no_gradient(torch):
+    result = gradcheck(lambda a, y: (a - y.detach()) ** 2, (torch.ones(2), torch.zeros(2))).result
+    assert (result.named("ok"), result.unchecked) == (["input1"], ["input2"])
 
 
 def test_a_fault_inside_a_sequential_is_placed(torch):
