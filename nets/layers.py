@@ -5,38 +5,29 @@ per data point, (..., units, N); leading axes hold several networks at once. Res
 into arrays that already exist, because a small network would spend its time making new ones.
 """
 
-from typing import Any, TypeAlias
-
 import numpy as np
-from numpy.typing import NDArray
 
-Array: TypeAlias = NDArray[Any]
+from nets.products import Array as Array
+from nets.products import product
 
 
 class Linear:
     """z = W x. The last row of x is all ones, so the last column of W is the bias."""
 
-    def __init__(self, W: Array, W_bar: Array, x: Array) -> None:
-        self.W, self.W_bar, self.x = W, W_bar, x
-
-    def forward(self, z: Array) -> None:
-        np.matmul(self.W, self.x, out=z)
-
-    def backward(self, z_bar: Array, x_bar: Array | None) -> None:
-        """W̄ = z̄ xᵀ and x̄ = Wᵀ z̄. Nobody needs the first layer's x̄."""
-        np.matmul(z_bar, self.x.mT, out=self.W_bar)
-        if x_bar is not None:
-            # With one output this is an outer product, at which matmul is slow.
-            times = np.multiply if z_bar.shape[-2] == 1 else np.matmul
-            times(self.W[..., :-1].mT, z_bar, out=x_bar)
+    def __init__(
+        self, W: Array, x: Array, z: Array, W_bar: Array, x_bar: Array, z_bar: Array
+    ) -> None:
+        self.forward = product(W, x, out=z)  # z = W x
+        self.backward_to_weights = product(z_bar, x.mT, out=W_bar)  # W̄ = z̄ xᵀ
+        self.backward_to_inputs = product(W[..., :-1].mT, z_bar, out=x_bar)  # x̄ = Wᵀ z̄
 
 
 class Activation:
-    """a = φ(z), entry by entry, and z̄ = ā φ′(z). Both overwrite their argument."""
+    """a = φ(z), entry by entry, and z̄ = ā φ′(z). In memory, a replaces z and z̄ replaces ā."""
 
-    def __init__(self, z: Array) -> None:
-        self.a = z
-        self.scratch = np.zeros_like(z)
+    def __init__(self, z: Array, a_bar: Array) -> None:
+        self.a, self.bar = z, a_bar
+        self.scratch = np.zeros(z.shape, z.dtype)
 
     def forward(self) -> None:
         raise NotImplementedError
@@ -45,8 +36,8 @@ class Activation:
         """φ′(z), from what `forward` left behind."""
         raise NotImplementedError
 
-    def backward(self, bar: Array) -> None:
-        bar *= self.slope()
+    def backward(self) -> None:
+        self.bar *= self.slope()
 
 
 class ReLU(Activation):
@@ -84,9 +75,9 @@ class Sigmoid(Activation):
 class SiLU(Activation):
     """a = z s for s = S(z), with slope s + a (1 − s): a ReLU without the kink."""
 
-    def __init__(self, z: Array) -> None:
-        super().__init__(z)
-        self.s = np.zeros_like(z)
+    def __init__(self, z: Array, a_bar: Array) -> None:
+        super().__init__(z, a_bar)
+        self.s = np.empty_like(z)
 
     def forward(self) -> None:
         self.a *= sigmoid(self.a, out=self.s)

@@ -111,34 +111,39 @@ class Backprop:
     """A network's layers, joined by the arrays that a batch of `rows` points flows through."""
 
     def __init__(self, network: Network, rows: int) -> None:
-        def ones(units: int) -> Array:
-            return np.ones((*network.theta.shape[:-1], units, rows), network.theta.dtype)
+        def blank(units: int) -> Array:
+            return np.empty((*network.theta.shape[:-1], units, rows), network.theta.dtype)
 
         self.rows = rows
-        self.gradient = np.zeros_like(network.theta)
+        self.gradient = np.empty_like(network.theta)
         # Each layer writes into the input of the next, above the row of ones that meets the bias.
-        inputs = [ones(units + 1) for units in network.sizes[:-1]]
-        self.x, *self.z = [x[..., :-1, :] for x in inputs] + [ones(network.sizes[-1])]
-        self.z_bar = [np.empty_like(z) for z in self.z]
-        W_bars = network.with_theta(self.gradient).matrices
-        self.linears = list(map(Linear, network.matrices, W_bars, inputs))
-        self.activations = [ACTIVATIONS[network.activation](z) for z in self.z[:-1]]
+        x = [blank(units + 1) for units in network.sizes[:-1]]
+        for inputs in x:
+            inputs[..., -1, :] = 1
+        self.input, *z = [inputs[..., :-1, :] for inputs in x] + [blank(network.sizes[-1])]
+        bars = [blank(units) for units in network.sizes]
+        W, W_bar = network.matrices, network.with_theta(self.gradient).matrices
+        self.first, *linears = map(Linear, W, x, z, W_bar, bars, bars[1:])
+        activations = map(ACTIVATIONS[network.activation], z, bars[1:-1])
+        self.rest = list(zip(activations, linears, strict=True))
+        self.output, self.output_bar = z[-1], bars[-1]
 
     def forward(self, x: Array) -> Array:
         """From inputs (..., inputs, N) to outputs (..., outputs, N)."""
-        self.x[...] = x
-        for k, activation in enumerate(self.activations):
-            self.linears[k].forward(self.z[k])
+        self.input[...] = x
+        self.first.forward()
+        for activation, linear in self.rest:
             activation.forward()
-        self.linears[-1].forward(self.z[-1])
-        return self.z[-1]
+            linear.forward()
+        return self.output
 
     def backward(self, loss: Loss, y: Array) -> Array:
         """From the mean loss back to its gradient, laid out like `theta`."""
-        loss.backward(self.z[-1], y, self.z_bar[-1])
-        self.z_bar[-1] *= 1 / self.rows
-        for k in range(len(self.activations), 0, -1):
-            self.linears[k].backward(self.z_bar[k], self.z_bar[k - 1])
-            self.activations[k - 1].backward(self.z_bar[k - 1])
-        self.linears[0].backward(self.z_bar[0], None)
+        loss.backward(self.output, y, self.output_bar)
+        self.output_bar /= self.rows
+        for activation, linear in reversed(self.rest):
+            linear.backward_to_weights()
+            linear.backward_to_inputs()
+            activation.backward()
+        self.first.backward_to_weights()
         return self.gradient

@@ -29,17 +29,19 @@ class Adam:
 
     def step(self, gradient: Array) -> None:
         self.steps += 1
-        self.m += (1 - self.BETA1) * (gradient - self.m)
-        self.v += (1 - self.BETA2) * (gradient * gradient - self.v)
-        # Both means start at 0. Dividing by these two numbers removes that bias.
-        m_bias = 1 - self.BETA1**self.steps
-        root_bias = math.sqrt(1 - self.BETA2**self.steps)
-        spread = np.sqrt(self.v) + self.EPSILON * root_bias
-        self.theta -= self.rate * root_bias / m_bias * self.m / spread
+        self.m *= self.BETA1
+        self.m += gradient
+        self.v *= self.BETA2
+        self.v += gradient * gradient
+        # Those are weighted sums. Dividing by the sum of the weights makes them the means m̂ and v̂.
+        m_weights = (1 - self.BETA1**self.steps) / (1 - self.BETA1)
+        root_v_weights = math.sqrt((1 - self.BETA2**self.steps) / (1 - self.BETA2))
+        spread = np.sqrt(self.v) + self.EPSILON * root_v_weights
+        self.theta -= self.rate * root_v_weights / m_weights * self.m / spread
         if self.steps % 100 == 0:
-            # A dead unit's means decay into subnormal numbers, on which a processor crawls.
-            for mean in (self.m, self.v):
-                mean[np.abs(mean) < 1e-30] = 0
+            # A dead unit's sums decay into subnormal numbers, on which a processor crawls.
+            for total in (self.m, self.v):
+                total[np.abs(total) < 1e-30] = 0
 
 
 OPTIMISERS: dict[str, type[GradientDescent | Adam]] = {"gd": GradientDescent, "adam": Adam}

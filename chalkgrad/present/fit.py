@@ -75,7 +75,7 @@ def _verdicts(result: Regression) -> list[Block]:
     fit = result.comparison
     best = fit.models[fit.headline]
     items = [verdicts.overfitting(best), verdicts.underfitting(best), verdicts.calibration(best)]
-    if fit.noise is not None:
+    if HETEROSKEDASTIC in fit.models:
         items.append(verdicts.heteroskedasticity(fit.noise, f"the {NAMES[HETEROSKEDASTIC]}"))
     return [
         Paragraph(f"These are about the {NAMES[fit.headline]}. {verdicts.THRESHOLDS}"),

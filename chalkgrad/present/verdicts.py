@@ -123,11 +123,17 @@ def underfitting(model: Assessment) -> Sentence:
     return text
 
 
-def heteroskedasticity(noise: Evidence, model: str) -> Sentence:
+def heteroskedasticity(noise: Evidence | None, model: str) -> Sentence:
+    if noise is None:
+        return prose(
+            "**Whether the noise is heteroskedastic is undecided.** The mean of {model} fits "
+            "poorly, so its errors cannot be told from noise.",
+            model=model,
+        )
     verdict = "The noise is heteroskedastic" if noise.found else "No sign of heteroskedastic noise"
     return prose(
         f"**{verdict}.** On rows that it did not train on, the standard deviation from {{model}} "
-        "has a rank correlation of {value} with the size of its error. Constant noise "
+        "has a rank correlation of {value} with the scatter of its errors. Constant noise "
         "would give about 0, and more than {threshold} counts.",
         model=model,
         **_measured(noise),

@@ -93,7 +93,7 @@ def _mean_and_variance(study: Study) -> Answer:
         train, test = (Scores.of(study.truth(x[:, 0]), y) for x, y in (study.train, study.test))
         scores["the stand-in's truth"] = train.nll.value, test
         data["truth"] = verdicts.scores_data(test)
-    noise = noise_of(study.models[D_STOPPED].fitted, study.train, study.test)
+    noise = noise_of(study.models[D_STOPPED], study.train, study.test)
     agreements = {name: _agreement(study, name) for name in (B, D)}
     blocks: list[Block] = [
         paragraph(
@@ -124,7 +124,7 @@ def _mean_and_variance(study: Study) -> Answer:
         ),
         *bridge({f"model {name}": agreement for name, agreement in agreements.items()}),
     ]
-    data["heteroskedastic"] = noise.found
+    data["heteroskedastic"] = noise and noise.found
     data["bridge"] = {name.strip("()"): bridge_data(found) for name, found in agreements.items()}
     return Answer(blocks, data)
 

@@ -7,10 +7,11 @@ from functools import partial
 
 import numpy as np
 
+from nets.layers import Array
 from nets.preparation import split_rows
 from nets.regression import course
 from nets.regression.ensemble import MEMBERS, Folds, fit_lines, fit_networks
-from nets.regression.model import Fitted, Rows, advantage
+from nets.regression.model import Prediction, Rows, advantage
 from nets.regression.settings import HETEROSKEDASTIC, LINE, OUTPUTS, Settings
 from nets.regression.verdicts import Assessment, Evidence, assess, noise_evidence
 from nets.threads import Progress, one_blas_thread, quiet, side_by_side
@@ -25,7 +26,7 @@ class Comparison:
     test: Rows
     models: Mapping[str, Assessment]  # The simplest first.
     headline: str
-    noise: Evidence | None  # That the noise is heteroskedastic, if that model was fitted.
+    noise: Evidence | None  # That the noise is heteroskedastic, if that can be told.
 
     def validation_nll(self, name: str) -> float:
         """NaN for the course's networks, which hold out nothing."""
@@ -54,32 +55,44 @@ def compare(train: Rows, test: Rows, settings: Settings, progress: Progress = qu
     networks = side_by_side([partial(fit, OUTPUTS[name], settings) for name in names], progress)
     fits = {LINE: line, **dict(zip(names, networks, strict=True))}
     models = {name: assess(fitted, train, test) for name, fitted in fits.items()}
-    noise = noise_of(fits[HETEROSKEDASTIC], train, test) if HETEROSKEDASTIC in fits else None
-    return Comparison(
-        settings, train, test, models, settings.model or _choose(models, train), noise
-    )
+    noise = noise_of(models[HETEROSKEDASTIC], train, test) if HETEROSKEDASTIC in fits else None
+    headline = settings.model or _choose(models, train.y)
+    return Comparison(settings, train, test, models, headline, noise)
 
 
-def _choose(models: Mapping[str, Assessment], train: Rows) -> str:
-    """A richer model must win on the validation rows by more than luck could."""
+def _choose(models: Mapping[str, Assessment], y: Array) -> str:
+    """From the simplest model on, move to a richer one only if it wins on the validation rows."""
     chosen = LINE
     for name, assessment in models.items():
         best, rival = models[chosen].fitted.validation, assessment.fitted.validation
         if best is None or rival is None:  # The course has no validation: it takes the richest.
             chosen = chosen if assessment.diverged else name
-            continue
-        gain = advantage(rival, best, train.y)
-        # Each member picked its best epoch on these same rows, which flatters it by about 1.
-        if gain.value > 2 * gain.se + MEMBERS / len(train.y):
+        elif _wins(rival, best, y, varying=name == HETEROSKEDASTIC):
             chosen = name
     return chosen
 
 
-def noise_of(fitted: Fitted, train: Rows, test: Rows) -> Evidence:
-    """The evidence of heteroskedastic noise, from all the rows that the model did not train on."""
-    unseen = [(fitted.model.predict(test.x), test.y)]
-    if fitted.validation is not None:
-        unseen.append((fitted.validation, train.y))
+def _wins(rival: Prediction, best: Prediction, y: Array, varying: bool) -> bool:
+    gain = advantage(rival, best, y)
+    # Each member picked its best epoch on these same rows, which flatters its summed NLL by 1.
+    flattery = MEMBERS / len(y)
+    if varying and not noise_evidence(rival.sd, y - rival.mean).found:
+        # This variance may only have chased outliers. They raise the flattery as much as they
+        # raise the variance of a row's NLL above a normal's ½.
+        return gain.value > 2 * gain.se + flattery * max(1, 2 * float(rival.nll(y).var()))
+    return gain.value > gain.se + flattery
+
+
+def noise_of(model: Assessment, train: Rows, test: Rows) -> Evidence | None:
+    """The evidence of heteroskedastic noise, from all the rows that the model did not train on.
+
+    There is none to be had if the mean is poor, because its errors would pass for noise.
+    """
+    if model.diverged or model.pattern.found:
+        return None
+    unseen = [(model.fitted.model.predict(test.x), test.y)]
+    if model.fitted.validation is not None:
+        unseen.append((model.fitted.validation, train.y))
     return noise_evidence(
         np.concatenate([prediction.sd for prediction, _ in unseen]),
         np.concatenate([y - prediction.mean for prediction, y in unseen]),

@@ -143,6 +143,7 @@ def _calibrated(model: Model, folds: Folds) -> Fitted:
     mean, variance = model.members(folds.rows.x)
     typical = np.exp(np.log(variance).mean(1, keepdims=True))  # Members may differ by a factor.
     mean, variance = folds.unseen(mean), folds.unseen(variance / typical)
-    level = np.mean((folds.rows.y - mean) ** 2 / variance) + LEAST_VARIANCE
+    # Dividing by N − 2 allows for the level being an estimate, as Student's t does.
+    level = np.sum((folds.rows.y - mean) ** 2 / variance) / (len(mean) - 2) + LEAST_VARIANCE
     model = replace(model, noise=model.noise / typical * level)
     return Fitted(model, validation=model.in_data_units(mean, variance * level))

@@ -77,20 +77,23 @@ def assess(fitted: Fitted, train: Rows, test: Rows) -> Assessment:
 
 
 def noise_evidence(sd: Array, errors: Array) -> Evidence:
-    """The rank correlation of the predicted spread with the size of the error, on unseen rows.
+    """The rank correlation of the predicted spread with the scatter of errors, on unseen rows.
 
-    Under constant noise it is 0, give or take 1/√N, however heavy the noise's tails are.
+    Scatter is the difference between the errors of two rows that are next to each other in
+    predicted spread, so that a slightly wrong mean cancels. Under constant noise the correlation
+    is near 0, however skewed or heavy-tailed that noise is.
     """
-    return Evidence(
-        float(np.mean(_ranks(sd) * _ranks(np.abs(errors)))), max(0.1, SURE / math.sqrt(len(sd)))
-    )
+    order = np.lexsort((np.random.default_rng(0).random(len(sd)), sd))  # Ties in random order.
+    correlation = np.sum(_ranks(sd[order][1:]) * _ranks(np.abs(np.diff(errors[order])))) / len(sd)
+    se = math.sqrt(1.5 / len(sd))  # More than 1/√N, as each row is in two pairs.
+    return Evidence(float(correlation), max(0.1, SURE * se))
 
 
 def _ranks(values: Array) -> Array:
     """Standardised ranks. Equal values share one."""
     _, which, counts = np.unique(values, return_inverse=True, return_counts=True)
     ranks: Array = (np.cumsum(counts) - counts / 2)[which] - len(values) / 2
-    return ranks / (float(ranks.std()) or 1.0)
+    return ranks / (float(np.sqrt(np.sum(ranks**2) / max(1, len(ranks)))) or 1.0)
 
 
 def _settled(curve: Array) -> float:
