@@ -55,7 +55,7 @@ class CodePrinter(Printer):
             return (" & " if op == "and" else " | ").join(f"({self._test(arg)})" for arg in args)
         return f"{self.array(args[0])} {op} {self.show(args[1], SUM)}"
 
-    def indicator(self, condition: Apply, needs: int) -> str:
+    def indicator(self, condition: Apply) -> str:
         test = self.operation(condition)
         return f"real({test})" if self.is_torch else f"np.where({test}, 1.0, 0.0)"
 

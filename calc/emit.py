@@ -26,8 +26,12 @@ def emit(derivation: Derivation, backend: str) -> str:
     kinds = list(derivation.results(entries.append))
     variables: dict[Entry, str] = {}
     body += _sweeps(derivation, entries, variables, backend)
-    results = [derivation.by_output(identifier), *derivation.results(variables.get).values()]
-    body += ["", f"return {', '.join(map(_literal, results))}"]
+    found = [derivation.by_output(identifier), *derivation.results(variables.get).values()]
+    results = [_literal(result) for result in found]
+    if len(", ".join(results)) < 80:
+        body += ["", f"return {', '.join(results)}"]
+    else:
+        body += ["", "return (", *(f"    {result}," for result in results), ")"]
 
     returned = ", ".join(["value", *kinds])
     lines = [f"def value_and_gradient({', '.join(arguments)}):", f'    """Returns {returned}."""']
@@ -51,7 +55,7 @@ def _sweeps(
         needed.setdefault((entry.derivation, entry.sweep), []).append(entry)
     runs = Counter(derivation.sweeps[index].mode for derivation, index in needed)
     taken = {names.key(name) for owner, _ in needed for name in owner.graph.place}
-    spare = (name for number in count(1) if names.key(name := f"result{number}") not in taken)
+    spare = (f"result{number}" for number in count(1) if f"result_{number}" not in taken)
     restored: set[Derivation] = {first}
     for (derivation, index), wanted in needed.items():
         sweep, graph = derivation.sweeps[index], derivation.graph

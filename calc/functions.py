@@ -4,6 +4,9 @@ Formulas in the table are in our own syntax, with the entry's parameters as thei
 """
 
 from dataclasses import dataclass
+from math import inf
+
+_PERIODIC = 20_000
 
 
 @dataclass(frozen=True)
@@ -26,7 +29,7 @@ class Function:
     domain: str = ""
     outside: str = ""  # What is wrong with a point that is outside the domain.
     kink: str = ""  # What we take the derivative to be where there is none.
-    slow_growing: bool = False  # Cheap to compute, however large the argument is.
+    largest: float = 112  # We compute it for arguments up to 2 to this power.
     costly: bool = False  # Slow to compute to thousands of digits.
     tex: str = ""  # A command such as \sin, or a template such as \sqrt{#0}.
     numpy: str = ""  # Templates, where np.name(#0) and torch.name(#0) will not do.
@@ -50,7 +53,7 @@ def _logarithm(name: str, spellings: str = "", base: str = "") -> Function:
         derivative=(f"1/(x*log({base}))",) if base else (),
         domain="x > 0",
         outside="the logarithm's argument is not positive",
-        slow_growing=True,
+        largest=inf,
         tex=rf"\log_{{{base}}}" if base else r"\log",
     )
 
@@ -62,6 +65,7 @@ def _ratio(name: str, pole: str, code: str = "", spellings: str = "") -> Functio
         spellings,
         domain=f"{pole}(x) != 0",
         outside=f"{name} has a pole",
+        largest=Function.largest if name.endswith("h") else _PERIODIC,
         tex=rf"\{name}" if name not in ("sech", "csch") else "",
         numpy=code and f"(1/np.{code}(#0))",
         torch=code and f"(1/torch.{code}(#0))",
@@ -74,7 +78,7 @@ def _inverse(of: str, domain: str = "", outside: str = "") -> Function:
         f"arc{of} ar{of}",
         domain=domain,
         outside=f"the argument of a{of} is {outside}",
-        slow_growing=True,
+        largest=inf,
         tex=rf"\operatorname{{ar{of}}}" if of.endswith("h") else rf"\arc{of}",
     )
 
@@ -113,7 +117,7 @@ TABLE = (
         "sqrt",
         domain="x >= 0",
         outside="the root has a negative argument",
-        slow_growing=True,
+        largest=inf,
         tex=r"\sqrt{#0}",
     ),
     Function(
@@ -135,10 +139,11 @@ TABLE = (
         mpmath="log1p",
         domain="x > -1",
         outside="the argument of log1p is not above -1",
-        slow_growing=True,
+        largest=inf,
     ),
     # Trigonometric and hyperbolic functions
-    *(Function(name, tex=rf"\{name}") for name in ("sin", "cos", "sinh", "cosh", "tanh")),
+    *(Function(name, tex=rf"\{name}", largest=_PERIODIC) for name in ("sin", "cos")),
+    *(Function(name, tex=rf"\{name}") for name in ("sinh", "cosh", "tanh")),
     _ratio("tan", "cos"),
     _ratio("cot", "sin", "tan"),
     _ratio("sec", "cos", "cos"),
@@ -158,7 +163,7 @@ TABLE = (
         ("y", "x"),
         domain="x != 0 or y != 0",
         outside="both arguments of atan2 are 0",
-        slow_growing=True,
+        largest=inf,
     ),
     _shorthand("acot", "arccot", "atan(1/x)"),
     _shorthand("asec", "arcsec", "acos(1/x)"),

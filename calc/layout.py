@@ -47,8 +47,8 @@ class _Brackets:
                 token.type = self._comma(token, following)
             elif token.type in ("NEWLINE", "AMPERSAND"):
                 token.type = self._spacing(token, following)
-            elif token.type == "EQUALS" and self.open and self.tokens[-1].type == "NAME":
-                self.tokens[-1].type, token.type = "KEYWORD", ""  # axis=0
+            elif token.type == "EQUALS" and self.open:
+                token.type = self._equals(token)
             if token.type:
                 self.tokens.append(token)
         if self.open:
@@ -87,6 +87,16 @@ class _Brackets:
             token.value = "=="
         changed = {"AMPERSAND": "_WHEN", "NEWLINE": "_ROW", "EQUALS": "COMPARE"}
         return changed.get(token.type, token.type)
+
+    def _equals(self, token: Token) -> str:
+        """Within brackets, = compares in a condition, and otherwise follows a keyword (axis=0)."""
+        if any(names.key(before.value) in ("where", "indicator") for before in self.after):
+            token.value = "=="
+            return "COMPARE"
+        if self.tokens[-1].type != "NAME":
+            return "EQUALS"
+        self.tokens[-1].type = "KEYWORD"
+        return ""
 
     def _comma(self, token: Token, following: Token) -> str:
         last = self.tokens[-1]

@@ -29,7 +29,6 @@ GOOD_BITS = 104
 PRECISIONS = (192, 768, 3072, 12288)  # In bits.
 COSTLY_BITS = 768  # The most for functions that take mpmath minutes at the highest precision.
 EXACT_BITS = 1200  # A fraction that is longer than this is rounded.
-LARGEST_ARGUMENT = 20_000  # Of exp, sin and the like, as a power of two.
 LARGEST_EXPONENT = 2**110
 
 _TESTS = (operator.lt, operator.le, operator.gt, operator.ge, operator.eq, operator.ne)
@@ -69,9 +68,12 @@ def evaluate(tree: Tree, point: Mapping[str, Fraction | Tree] | None = None) -> 
     return settled(work, tree.size)
 
 
-def settled(work: Callable[["Arithmetic"], Result], operations: int) -> Result:
+def settled(
+    work: Callable[["Arithmetic"], Result], operations: int, most_bits: int = PRECISIONS[-1]
+) -> Result:
     """Do the work at the lowest precision that is enough. Long work may not go as high."""
-    affordable = [bits for bits in PRECISIONS if operations * bits**2 <= 3e11 or bits <= 3072]
+    budget = max(math.isqrt(3 * 10**11 // max(operations, 1)), PRECISIONS[-2])
+    affordable = [bits for bits in PRECISIONS if bits <= min(budget, most_bits)]
     for bits in affordable:
         try:
             return work(Arithmetic(bits, last=bits == affordable[-1]))
@@ -98,6 +100,7 @@ class Arithmetic:
         self.mp = _context(bits)
         self._draw = random.Random(0).getrandbits
         self.kinks: list[str] = []  # The convention at each kink that was hit exactly.
+        self.sides: list[bool] = []  # On which side of its border each comparison fell.
         self.cancellations = 0  # Results that vanished at the last precision, and count as 0.
 
     def point(self, point: Mapping[str, Fraction | Tree]) -> dict[str, Value]:
@@ -212,6 +215,7 @@ class Arithmetic:
         difference = self.sum([left, self.negative(right)])
         if not difference:
             self.kinks.append(_BORDER)
+        self.sides.append(self.real(difference) > 0)
         return Fraction(_COMPARE[op](self.real(difference), 0))
 
     def _call(self, function: Function, args: Sequence[Value]) -> Value:
@@ -233,8 +237,7 @@ class Arithmetic:
         if function.costly and self.bits > COSTLY_BITS:
             raise TooCostly
         pairs = [self.inexact(arg) for arg in args]
-        if not function.slow_growing:
-            self._refuse_huge(pairs[-1].plain, LARGEST_ARGUMENT if not function.costly else 100)
+        self._refuse_huge(pairs[-1].plain, function.largest)
         if function.has_order:  # An order is a whole number, and takes no noise.
             pairs[0] = Inexact(pairs[0].plain, pairs[0].plain)
         compute = getattr(self.mp, function.mpmath or function.name)
@@ -244,7 +247,7 @@ class Arithmetic:
             return Fraction(int(plain))
         return self._checked(plain, noisy, pairs if self.mp.mag(pairs[-1].plain) < 64 else ())
 
-    def _refuse_huge(self, argument: Real, bits: int) -> None:
+    def _refuse_huge(self, argument: Real, bits: float) -> None:
         if self.mp.mag(argument) > bits:
             raise Undefined(_OUT_OF_RANGE)
 

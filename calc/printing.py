@@ -32,7 +32,8 @@ _LEVELS = {
 class Printer:
     """Plain text. LaTeX and Python code override what they write differently."""
 
-    def show(self, tree: Tree, needs: int = LOGIC) -> str:
+    def show(self, tree: Tree, needs: int = SUM) -> str:
+        """A condition is shown as a number, 1 or 0, unless `needs` allows a condition."""
         if isinstance(tree, Name):
             return self.name(tree.name)
         if isinstance(tree, Number):
@@ -40,7 +41,7 @@ class Printer:
         elif isinstance(tree, Derivative):
             shown = self.derivative(tree)
         elif tree.op in CONDITIONS and needs >= SUM:
-            return self.indicator(tree, needs)
+            return self.indicator(tree)
         else:
             shown = self.operation(tree)
         return self.bracket(shown) if self.level(tree) < needs else shown
@@ -103,9 +104,13 @@ class Printer:
 
     def arguments(self, tree: Apply) -> str:
         keywords = [f"{self.name(key)}={self.show(value)}" for key, value in tree.keywords]
-        return ", ".join([*map(self.show, tree.args), *keywords])
+        shown = [
+            self.show(arg, LOGIC if tree.op == "where" and not index else SUM)
+            for index, arg in enumerate(tree.args)
+        ]
+        return ", ".join([*shown, *keywords])
 
-    def indicator(self, condition: Apply, needs: int) -> str:
+    def indicator(self, condition: Apply) -> str:
         return self.bracket(self.operation(condition))
 
     def derivative(self, tree: Derivative) -> str:
@@ -137,7 +142,7 @@ _TEX_SIGNS = {
 class TexPrinter(Printer):
     """LaTeX as a person would write it. Long parts take forms in which a line can be broken."""
 
-    SHORT = 24  # The most symbols in a fraction, root or case, none of which can be broken.
+    SHORT = 32  # The most symbols in a fraction, root or case, none of which can be broken.
 
     def level(self, tree: Tree) -> int:
         if isinstance(tree, Number):
@@ -164,38 +169,34 @@ class TexPrinter(Printer):
         """A dot where factors side by side would look like one number, or like a call."""
         while isinstance(left, Apply) and left.op == "*":
             left = left.args[-1]
-        if after[0].isdigit() or before == "1":
+        if after[0].isdigit() or after.startswith(r"\mathbf") or before in ("0", "1"):
             return r" \cdot "
         if isinstance(left, Number) and re.match(r"\\frac\{\d+\}", after):
             return r" \cdot "
         is_name = isinstance(left, Name) or (
             isinstance(left, Derivative) and self.level(left) == ATOM
         )
-        if (is_name and after.startswith(r"\left(")) or before.endswith("{cases}"):
+        if (is_name and after.startswith(("(", r"\left("))) or before.endswith("{cases}"):
             return r" \cdot "
         return r" \, " if isinstance(left, Name) and after.startswith(r"\mathrm") else " "
 
     def quotient(self, above: Tree, below: Tree) -> str:
         if max(above.size, below.size) <= self.SHORT:
-            return rf"\frac{{{self.part(above)}}}{{{self.part(below)}}}"
+            return rf"\frac{{{self.show(above)}}}{{{self.show(below)}}}"
         if below.size <= self.SHORT:
-            return rf"\frac{{1}}{{{self.part(below)}}} {self.show(above, PRODUCT)}"
+            return self.product([Apply("/", (ONE, below)), above])
         inverse = self.show(below, ATOM) + "^{-1}"
         return inverse if above == ONE else rf"{self.show(above, PRODUCT)} \cdot {inverse}"
-
-    def part(self, tree: Tree) -> str:
-        """A number in a place that needs no brackets."""
-        return self.show(tree, SUM)
 
     def power(self, base: Tree, exponent: Tree) -> str:
         if exponent.size > self.SHORT:
             return self.call(Apply("pow", (base, exponent)))
-        raised = self.part(exponent)
+        raised = self.show(exponent)
         if exponent.size <= 4 and any(is_op(part, "/") for part in walk(exponent)):
             raised = re.sub(r"^(-?)\\frac\{(\w+)\}\{(\w+)\}$", r"\1\2/\3", raised)
         if is_op(base, "sin", "cos", "tan", "sinh", "cosh", "tanh") and raised.isdigit():
             assert isinstance(base, Apply)
-            return rf"\{base.op}^{{{raised}}}{self.bracket(self.part(base.args[0]))}"
+            return rf"\{base.op}^{{{raised}}}{self.bracket(self.show(base.args[0]))}"
         shown = self.show(base, ATOM)
         return f"{self.bracket(shown) if shown.endswith(chr(39)) else shown}^{{{raised}}}"
 
@@ -210,7 +211,7 @@ class TexPrinter(Printer):
         if op in ("pi", "inf"):
             return _TEX_SIGNS[op]
         if op == "exp" and self._fits_exponent(args[0]):
-            return r"\mathrm{e}" + ("" if args[0] == ONE else f"^{{{self.part(args[0])}}}")
+            return r"\mathrm{e}" + ("" if args[0] == ONE else f"^{{{self.show(args[0])}}}")
         if op == "factorial":
             return self.show(args[0], ATOM) + "!"
         if op == "where" and tree.size <= self.SHORT:
@@ -219,7 +220,7 @@ class TexPrinter(Printer):
             return self.bracket(self.arguments(tree))
         command = FUNCTIONS[op].tex if op in FUNCTIONS else ""
         if "#" in command and tree.size <= self.SHORT:
-            return command.replace("#0", self.part(args[0]))
+            return command.replace("#0", self.show(args[0]))
         if not command or "#" in command:
             word = op.rstrip("'").replace("_", r"\_")
             command = rf"\operatorname{{{word}}}" + "'" * op.count("'")
@@ -229,11 +230,11 @@ class TexPrinter(Printer):
         rows, rest = [], [tree]
         while rest and isinstance(rest[0], Apply) and rest[0].op == "where":
             condition, value, *rest = rest[0].args
-            rows.append(rf"{self.part(value)} & \text{{if }} {self.show(condition)}")
-        rows += [rf"{self.part(value)} & \text{{otherwise}}" for value in rest]
+            rows.append(rf"{self.show(value)} & \text{{if }} {self.show(condition, LOGIC)}")
+        rows += [rf"{self.show(value)} & \text{{otherwise}}" for value in rest]
         return r"\begin{cases} " + r" \\ ".join(rows) + r" \end{cases}"
 
-    def indicator(self, condition: Apply, needs: int) -> str:
+    def indicator(self, condition: Apply) -> str:
         return rf"\mathbf{{1}}\left[{self.operation(condition)}\right]"
 
     def derivative(self, tree: Derivative) -> str:
@@ -248,7 +249,7 @@ class TexPrinter(Printer):
         return rf"\frac{{{d.strip()}^{{2}} {of}}}{{{both}}}"
 
     def bracket(self, shown: str) -> str:
-        return rf"\left({shown}\right)"
+        return rf"\left({shown}\right)" if re.search(r"\(|\\frac|\\begin", shown) else f"({shown})"
 
     def name(self, name: str) -> str:
         return names.tex(name)

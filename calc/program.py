@@ -12,7 +12,18 @@ from calc.errors import InputError
 from calc.parser import Statement
 from calc.reader import Reader
 from calc.tokens import Misread, error_at
-from calc.tree import MAX_NODES, Apply, Derivative, Name, Tree, joined, names_in, walk
+from calc.tree import (
+    CONDITIONS,
+    MAX_NODES,
+    Apply,
+    Derivative,
+    Name,
+    Tree,
+    is_op,
+    joined,
+    names_in,
+    walk,
+)
 
 
 @dataclass(frozen=True)
@@ -100,6 +111,8 @@ def _refuse_claims(statement: Statement, left: Sequence[Tree], tree: Tree) -> No
         raise Misread(statement.at, f"this line states a derivative. {advice}")
     if len(left) > 1 or (left and not isinstance(left[0], Name)):
         raise Misread(statement.at, "a line must be one formula, or name = formula.")
+    if not left and is_op(tree, *CONDITIONS):
+        raise Misread(statement.at, "this is a comparison. To define a name, use a single =.")
     for part in walk(tree):
         if isinstance(part, Derivative):
             advice = "Write d/dx (...) around the whole formula, or leave it out."

@@ -24,10 +24,10 @@ class Splitter:
 
     @cached_property
     def names(self) -> Iterator[str]:
-        """f1, f2, ..., unless the user has a name of that kind."""
-        numbered = {parts.stem for parts in map(names.parts, self.taken) if parts.subscript}
+        """f1, f2, ..., unless the user has a name with that letter."""
+        used = {names.parts(name).stem for name in self.taken}
         stems = chain("fvutg", ("node" + "s" * length for length in count()))
-        stem = next(stem for stem in stems if stem not in numbered)
+        stem = next(stem for stem in stems if stem not in used)
         return (f"{stem}{number}" for number in count(1))
 
     def split(self, line: Line) -> None:

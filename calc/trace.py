@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 from mpmath import nstr
 
 from calc.graph import Graph, Node
-from calc.numeric import Arithmetic, Real, Undefined, Value, settled
+from calc.numeric import PRECISIONS, Arithmetic, Real, Undefined, Value, settled
 from calc.printing import excerpt
 from calc.stable import stable
 from calc.sweeps import Sweep
@@ -39,7 +39,9 @@ class Trace:
     digits: int
 
 
-def trace(graph: Graph, point: Point, sweeps: Sequence[Sweep] = ()) -> Trace:
+def trace(
+    graph: Graph, point: Point, sweeps: Sequence[Sweep] = (), most_bits: int = PRECISIONS[-1]
+) -> Trace:
     """Every value, tangent and adjoint. Raises UndefinedAt for a point outside the domain."""
 
     def work(arithmetic: Arithmetic) -> Trace:
@@ -66,7 +68,7 @@ def trace(graph: Graph, point: Point, sweeps: Sequence[Sweep] = ()) -> Trace:
             digits=arithmetic.digits,
         )
 
-    return settled(work, operations(graph))
+    return settled(work, operations(graph), most_bits)
 
 
 def operations(graph: Graph) -> int:
@@ -157,7 +159,7 @@ def seeded_points(
             low, high = _RANGES[misses % len(_RANGES)] if in_turn else draw.choice(_RANGES)
             point[name] = Fraction(round(draw.uniform(low, high) * 10_000), 10_000)
         try:
-            failed = list(trace(graph, point, sweeps).kinks)
+            failed = list(trace(graph, point, sweeps, most_bits=PRECISIONS[1]).kinks)
         except Undefined as error:
             failed = [error.node.name] if isinstance(error, UndefinedAt) else list(graph.inputs)
         if not failed:

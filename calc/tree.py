@@ -119,10 +119,11 @@ def sum_of(terms: Sequence[Tree]) -> Tree:
 
 
 def product_of(*factors: Tree) -> Tree:
-    """The product, without ones or inner brackets, and with its sign in front."""
+    """The product, without ones or inner brackets, and with its sign and numbers in front."""
     negative = sum(is_op(factor, "neg") for factor in factors) % 2
     unsigned = [operands("neg", factor)[0] for factor in factors]
     parts = [part for factor in unsigned for part in operands("*", factor) if part != ONE]
+    parts.sort(key=lambda part: not isinstance(part, Number))
     if ZERO in parts:
         return ZERO
     return negated(joined("*", parts)) if negative else joined("*", parts)

@@ -71,20 +71,24 @@ def _check_rule(node: Node, wrt: set[str], points: int, traced: Trace | None) ->
         return verdict.passed
     # Its domain is too narrow to find by chance, but the user's point lies in it.
     values = [*(traced.values[u] for u in node.parents), *(n.value for n in node.numbers)]
-    try:
-        point = {u: Fraction(float(value)) for u, value in zip(variables, values, strict=True)}
-        return _agrees(alone, sweeps, point, trace(alone, point, sweeps))
-    except (Undefined, OverflowError):
+    if not all(abs(value) < 1e300 for value in values):
         return None
+    point = {u: Fraction(float(value)) for u, value in zip(variables, values, strict=True)}
+    return _check_at(alone, sweeps, point)
 
 
 def _at_seeded_points(graph: Graph, sweeps: Sequence[Sweep], count: int) -> Verdict:
-    outcomes = [
-        _agrees(graph, sweeps, point, trace(graph, point, sweeps))
-        for point in islice(seeded_points(graph, sweeps), count)
-    ]
+    points = islice(seeded_points(graph, sweeps), count)
+    outcomes = [_check_at(graph, sweeps, point) for point in points]
     decided = [outcome for outcome in outcomes if outcome is not None]
     return Verdict(worst(decided), len(decided))
+
+
+def _check_at(graph: Graph, sweeps: Sequence[Sweep], point: Point) -> bool | None:
+    try:
+        return _agrees(graph, sweeps, point, trace(graph, point, sweeps))
+    except Undefined:
+        return None
 
 
 def _agrees(graph: Graph, sweeps: Sequence[Sweep], point: Point, traced: Trace) -> bool | None:
@@ -123,22 +127,25 @@ class _Slopes:
         for bits in PRECISIONS:
             try:
                 slope, noise = self._slope(weights, bits)
-            except (Undefined, TooCostly):  # The step may still be too long to stay in the domain.
+            except (Undefined, TooCostly):  # The step may still be too long.
                 continue
-            if claim and _close(slope, claim):
+            if claim and close(slope, claim):
                 return True
             if not claim and slopes and abs(slope) <= max(noise, abs(slopes[-1]) * 1e-30):
                 return True
             if abs(slope) > noise or not claim or not noise:
                 slopes.append(slope)
-        return False if slopes[1:] and _close(*slopes[-2:]) else None
+        return False if slopes[1:] and close(*slopes[-2:]) else None
 
     def _slope(self, weights: Mapping[str, Real], bits: int) -> tuple[Real, Real]:
         """The difference quotient, and how much of it may be rounding error."""
         arithmetic = Arithmetic(bits, last=True)
         step = arithmetic.mp.ldexp(1, -bits // 3)
         if bits not in self._ends:
-            self._ends[bits] = [self._moved(arithmetic, by) for by in (step, -step)]
+            ends = [self._moved(Arithmetic(bits, last=True), by) for by in (step, -step)]
+            if ends[0].arithmetic.sides != ends[1].arithmetic.sides:
+                raise Undefined("the step crosses a kink")
+            self._ends[bits] = [end.values for end in ends]
         ahead, behind = (
             [arithmetic.inexact(end[name]) for name in weights] for end in self._ends[bits]
         )
@@ -147,12 +154,12 @@ class _Slopes:
         noise = sum((a.error + b.error) * abs(weight) for weight, a, b in pairs)
         return change / (2 * step), 1000 * noise / step
 
-    def _moved(self, arithmetic: Arithmetic, step: Real) -> dict[str, Value]:
+    def _moved(self, arithmetic: Arithmetic, step: Real) -> Run:
         inputs = arithmetic.point(self.point)
         for name, amount in self.direction.items():
             inputs[name] = arithmetic.inexact(step * amount + arithmetic.real(inputs[name]))
-        return Run(self.graph, arithmetic, inputs).values
+        return Run(self.graph, arithmetic, inputs)
 
 
-def _close(a: Real, b: Real) -> bool:
+def close(a: Real, b: Real) -> bool:
     return bool(abs(a - b) <= abs(b) / 10**DIGITS)

@@ -1,16 +1,20 @@
 """Sweeps in formulas: each step with earlier results put in, and tidied as a person would."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import reduce
+from itertools import permutations
 
 import sympy
 
+from calc import verify
 from calc.errors import InputError
 from calc.graph import Graph
+from calc.numeric import Arithmetic, settled
 from calc.sweeps import Step, Sweep, result_names
 from calc.symbolic import Expr, note_sums, phrasing_like, symbol, to_sympy
 from calc.timelimit import within
+from calc.trace import Run, operations, seeded_points
 from calc.tree import (
     Name,
     Tree,
@@ -43,12 +47,38 @@ Worked = dict[str, WorkedStep]
 
 
 def work_out(graph: Graph, sweeps: Sequence[Sweep]) -> tuple[Worked, ...]:
-    def tidied() -> tuple[Worked, ...]:
-        algebra = _Algebra(graph)
-        return tuple(algebra.worked(sweep) for sweep in sweeps)
+    """The sweeps tidied, if that is quick and is seen to keep their values. Otherwise by name."""
+
+    def tidied() -> tuple[Worked, ...] | None:
+        try:
+            algebra = _Algebra(graph)
+            worked = tuple(algebra.worked(sweep) for sweep in sweeps)
+            return worked if _keeps_values(graph, sweeps, worked) else None
+        except InputError:  # Such as a number with too many digits.
+            return None
 
     short = sum(len(sweep.steps) for sweep in sweeps) <= MOST_STEPS
     return (short and within(SECONDS, tidied)) or tuple(_by_name(graph, sweep) for sweep in sweeps)
+
+
+def _keeps_values(graph: Graph, sweeps: Sequence[Sweep], worked: Sequence[Worked]) -> bool:
+    """Whether each formula has, at a seeded point, the value that the checked sweep has there."""
+    point = next(seeded_points(graph, sweeps), None)
+    if point is None:
+        return True
+
+    def compare(arithmetic: Arithmetic) -> bool:
+        run = Run(graph, arithmetic, arithmetic.point(point))
+        pairs = []
+        for sweep, steps in zip(sweeps, worked, strict=True):
+            results = run.swept(sweep)
+            known = run.values | {new: results[u] for u, new in result_names(graph, sweep).items()}
+            for target, step in steps.items():
+                trees = filter(None, (step.result, step.closed))
+                pairs += [(arithmetic.value(tree, known), results[target]) for tree in trees]
+        return all(verify.close(*map(arithmetic.real, pair)) for pair in pairs)
+
+    return settled(compare, 10 * operations(graph))
 
 
 def _by_name(graph: Graph, sweep: Sweep) -> Worked:
@@ -118,7 +148,8 @@ class _Algebra:
             return None
         if polish and tree.size <= READABLE and _is_low_degree(expr):
             forms = [(form, self._tree(form)) for form in _other_forms(expr)]
-            return min([(expr, tree), *forms], key=lambda form: form[1].size)
+            shorter = [form for form in forms if form[1].size <= 0.85 * tree.size]
+            return min([(expr, tree), *shorter], key=lambda form: form[1].size)
         return expr, tree
 
 
@@ -148,18 +179,13 @@ def _factors(product: Sequence[Expr]) -> list[Expr]:
 
 def _merged(product: Expr) -> Expr:
     """e^x (2e^x + 1) is 2e^(2x) + e^x: an exponential goes into a sum of its own powers."""
-    factors = list(sympy.Mul.make_args(product))
-    for outer in (factor for factor in factors if isinstance(factor, sympy.exp)):
-        for total in (factor for factor in factors if factor.is_Add):
-            parts = [term.as_coeff_Mul()[1] for term in total.args]
-            if all(
-                part == 1
-                or (
-                    isinstance(part, sympy.exp)
-                    and (part.exp / outer.exp).is_positive
-                    and (part.exp / outer.exp).is_Rational
-                )
-                for part in parts
+    factors = sympy.Mul.make_args(product)
+    for outer, total in permutations(factors, 2):
+        if isinstance(outer, sympy.exp) and total.is_Add:
+            powers = [term.as_coeff_Mul()[1].as_base_exp() for term in total.args]
+            ratios = [n / outer.exp if base == sympy.E else base for base, n in powers]
+            if all(base in (1, sympy.E) for base, _ in powers) and all(
+                r.is_Rational and r > 0 for r in ratios
             ):
                 others = [factor for factor in factors if factor not in (outer, total)]
                 return sympy.Mul(*others, sympy.Add(*(outer * term for term in total.args)))
@@ -170,7 +196,7 @@ def _is_low_degree(expr: Expr) -> bool:
     """Whether multiplying it out is sure to be cheap."""
     powers = [power.exp for power in expr.atoms(sympy.Pow) if power.base.is_Add]
     degrees = [abs(exponent.as_coeff_Add()[0]) + 1 for exponent in powers]
-    return bool(reduce(lambda a, b: a * b, degrees, 1) <= 40 and len(expr.atoms(sympy.Add)) <= 6)
+    return bool(math.prod(degrees) <= 40 and len(expr.atoms(sympy.Add)) <= 6)
 
 
 def _other_forms(expr: Expr) -> list[Expr]:

@@ -10,7 +10,7 @@ from calc.tree import ZERO, Derivative, Name, Tree
 from chalkgrad import document as doc
 from chalkgrad.document import Block, Equation, Math, Section, paragraph, prose
 from chalkgrad.present.derivation_checks import checks, cost
-from chalkgrad.present.maths import formula, listed, variable
+from chalkgrad.present.maths import formula, in_line, listed, variable
 from chalkgrad.present.sweeps import SweepView, chain
 from chalkgrad.present.trace import Numbers, operation
 
@@ -137,19 +137,12 @@ def local_and_total(view: SweepView) -> list[Block]:
             "fixed. The other factor, {total}, is a total derivative, over all paths."
             + " So is {also} in reverse mode."
             * bool(also),
-            also=tuple(map(_inline, also)),
-            local=_inline(Derivative(Name(term.node.name), (term.parent,))),
+            also=tuple(map(in_line, also)),
+            local=in_line(Derivative(Name(term.node.name), (term.parent,))),
             node=variable(term.node.name),
-            total=_inline(view.symbol(term.source)),
+            total=in_line(view.symbol(term.source)),
         )
     ]
-
-
-def _inline(derivative: Tree) -> Math:
-    """A derivative with a slash, which suits a line of text better than a fraction."""
-    assert isinstance(derivative, Derivative) and derivative.of is not None
-    above, below = formula(derivative.of).tex, names.tex(derivative.wrt[0])
-    return Math(rf"\partial {above}/\partial {below}", formula(derivative).text)
 
 
 def _opening(view: SweepView) -> list[Block]:

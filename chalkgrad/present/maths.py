@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import sympy
 
 from calc.errors import InputError
-from calc.printing import tex, text
+from calc.printing import LOGIC, SUM, Printer, TexPrinter, tex, text
 from calc.symbolic import Expr, from_sympy
-from calc.tree import Name, Tree
+from calc.tree import Derivative, Name, Tree
 from chalkgrad.document import Math, Span
 
 
@@ -17,7 +17,15 @@ def formula(expr: Expr | Tree) -> Math:
         tree = expr if isinstance(expr, Tree) else from_sympy(expr)
     except InputError:  # Integrals, sums and the like are not in our syntax.
         return Math(sympy.latex(expr))
-    return Math(tex(tree), text(tree))
+    needs = LOGIC if getattr(expr, "is_Relational", False) else SUM
+    return Math(TexPrinter().show(tree, needs), Printer().show(tree, needs))
+
+
+def in_line(tree: Tree) -> Math:
+    """As `formula`, but a derivative has a slash, which suits a sentence or a table better."""
+    if not isinstance(tree, Derivative) or tree.of is None:
+        return formula(tree)
+    return Math(rf"\partial {tex(tree.of)}/\partial {tex(Name(tree.wrt[0]))}", text(tree))
 
 
 def variable(name: str) -> Math:

@@ -1,6 +1,8 @@
 """A derivation's numbers at a point: the tables of values, tangents and adjoints."""
 
+import re
 from collections.abc import Sequence
+from fractions import Fraction
 from functools import cached_property
 
 from calc.derivation import Derivation, Entry
@@ -10,7 +12,7 @@ from calc.sweeps import Step
 from calc.tree import ZERO, Apply, Number, Tree, operands
 from chalkgrad import document as doc
 from chalkgrad.document import Block, Equation, Link, Math, Table, paragraph
-from chalkgrad.present.maths import formula, listed, variable
+from chalkgrad.present.maths import formula, in_line, listed, variable
 from chalkgrad.present.precise import rounded
 from chalkgrad.present.sweeps import SweepView
 
@@ -62,7 +64,7 @@ class Numbers:
         results, exact = self.trace.sweeps[view.index], self.exact.columns[view.index + 1]
         rows = [
             [
-                formula(view.symbol(step.target)),
+                in_line(view.symbol(step.target)),
                 self._terms(view, step) if step.terms else "seed",
                 _cell(results[step.target], exact.get(step.target)),
             ]
@@ -144,11 +146,23 @@ def _cell(value: Real, exact: Tree | None) -> Math:
     precise = formula(exact)
     if _is_plain_number(exact):
         return precise if len(precise.text or "") <= 9 else shown
-    return Math(rf"{precise.tex} \approx {shown.tex}", f"{precise.text} ≈ {shown.text}")
+    tex, text = ("=", "=") if _is_exactly(exact, shown) else (r"\approx", "≈")
+    return Math(f"{precise.tex} {tex} {shown.tex}", f"{precise.text} {text} {shown.text}")
+
+
+def _is_exactly(tree: Tree, shown: Math) -> bool:
+    """Whether the tree is a fraction, such as 11/2, that the decimal has lost nothing of."""
+    written = formula(tree).text or ""
+    return bool(re.fullmatch(r"-?\d+/\d+", written)) and Fraction(written) == Fraction(
+        shown.text or 0
+    )
 
 
 def _links(value: Real, exact: Tree | None) -> list[Link]:
     links = [Link(formula(exact))] if exact else []
     if exact is None or not _is_plain_number(exact):
-        links.append(Link(rounded(value, RESULT_DIGITS), relation=r"\approx"))
+        shown = rounded(value, RESULT_DIGITS)
+        links.append(
+            Link(shown, relation="=" if exact and _is_exactly(exact, shown) else r"\approx")
+        )
     return links
