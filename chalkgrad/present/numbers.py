@@ -17,7 +17,8 @@ def number(value: float, digits: int = 4) -> Math:
         text, power = f"{float(text):.0f}", ""
     if not power:
         return Math(text, text)
-    return Math(rf"{mantissa} \times 10^{{{int(power)}}}", f"{mantissa}e{int(power)}")
+    factor = "" if mantissa == "1" else rf"{mantissa} \times "
+    return Math(f"{factor}10^{{{int(power)}}}", f"{mantissa}e{int(power)}")
 
 
 def percent(fraction: float, decimals: int = 1) -> str:
