@@ -15,7 +15,7 @@ from nets.network import Backprop, Network
 from nets.optimisers import OPTIMISERS
 from nets.threads import Progress, one_blas_thread, quiet
 
-STEPS_PER_STRETCH = 100
+STEPS_PER_STRETCH, VALUES_PER_STRETCH = 100, 2_000_000  # At most; but always a whole epoch.
 
 
 @dataclass(frozen=True)
@@ -125,12 +125,12 @@ def train_ensemble(
     """
     stepper = _Stepper(stack, loss, x, y, recipe, backend, seed)
     record = _Record(stack, loss, held_out, recipe.patience)
-    length = max(1, STEPS_PER_STRETCH // stepper.batches)
+    stored = stack.theta.size + y.size  # For each epoch, roughly.
+    length = max(1, min(STEPS_PER_STRETCH // stepper.batches, VALUES_PER_STRETCH // stored))
     with one_blas_thread(), ThreadPoolExecutor(1) as scorer, np.errstate(all="ignore"):
         finished = None
         for start in range(0, recipe.epochs + 1, length):
-            progress(start / (recipe.epochs + 1))
-            stretch = stepper.run(min(length, recipe.epochs + 1 - start))
+            stretch = stepper.run(min(length, recipe.epochs + 1 - start), progress)
             if finished and finished.result():
                 break
             finished = scorer.submit(record.add, stretch)
@@ -171,11 +171,13 @@ class _Stepper:
         self.W1 = stack.parameters["W1"]
         self.W1_bar = stack.with_theta(self.engine.gradient).parameters["W1"]
 
-    def run(self, epochs: int) -> _Stretch:
+    def run(self, epochs: int, progress: Progress) -> _Stretch:
         stretch = _Stretch([], [], [])
         for _ in range(epochs):
             stretch.thetas.append(self.average.copy())
             for x, y in self._batches():
+                if self.steps % 25 == 0:
+                    progress(self.steps / self.batches / (self.recipe.epochs + 1))
                 stretch.outputs.append(self._step(x, y).copy())
                 stretch.targets.append(y)
         return stretch

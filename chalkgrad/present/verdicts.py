@@ -98,9 +98,11 @@ def overfitting(model: Assessment) -> Sentence:
             epoch=f"{history.lowest:,}",
             **_measured(rise),
         )
+    if model.gap.found:
+        text += prose(" So judge it by its test scores, not by how well it fits the training rows.")
     if rise.found:
         text += prose(
-            " Training on raised the held-out NLL by {value}: early stopping avoided that.",
+            " Training for longer raised the held-out NLL by {value}: early stopping avoided that.",
             **_measured(rise),
         )
     return text

@@ -1,6 +1,5 @@
 """Heteroskedastic regression: the course's two networks, each beside one that is stopped early."""
 
-from pathlib import Path
 from typing import Any
 
 from chalkgrad.document import Block, Bullets, Text, paragraph, prose
@@ -15,14 +14,15 @@ from nets.bridge import Agreement, compare
 from nets.regression import course, stand_in
 from nets.regression.comparison import noise_of
 from nets.regression.model import Estimate, Scores, advantage
-from nets.regression.study import B_STOPPED, D_STOPPED, OUTPUTS, B, D, Study, run_study
+from nets.regression.study import B_STOPPED, D_STOPPED, OUTPUTS, B, D, Study
 from nets.regression.verdicts import Assessment
 
-
-def heteroskedastic(
-    data: str | Path | None, backend: str, seed: int, epochs: int = course.EPOCHS
-) -> dict[str, Answer]:
-    return answers(run_study(data, backend, seed, epochs))
+NAMES = {
+    B: "model (b)",
+    D: "model (d)",
+    B_STOPPED: "the early-stopped (b)",
+    D_STOPPED: "the early-stopped (d)",
+}
 
 
 def answers(study: Study) -> dict[str, Answer]:
@@ -85,8 +85,7 @@ def _mean_only(study: Study) -> Answer:
 
 def _mean_and_variance(study: Study) -> Answer:
     scores = {
-        name: (study.models[name].train.nll.value, study.models[name].test)
-        for name in sorted(OUTPUTS)
+        name: (study.models[name].train.nll.value, study.models[name].test) for name in OUTPUTS
     }
     data = _data(study, D, D_STOPPED)
     if study.truth:
@@ -112,17 +111,20 @@ def _mean_and_variance(study: Study) -> Answer:
             "fair comparison takes the same score on the same unseen rows."
         ),
         verdicts.score_table(
-            scores, "training NLL", "All models on one scale. After ± stands one standard error."
+            scores,
+            "training NLL",
+            "All models on one scale: (b) has one variance for all rows, and (d) one for each. "
+            "After ± stands one standard error.",
         ),
         Bullets(
             [
                 _contest(study, D, B),
                 _contest(study, D_STOPPED, D),
                 _contest(study, D_STOPPED, B_STOPPED),
-                verdicts.heteroskedasticity(noise, f"model {D_STOPPED}"),
+                verdicts.heteroskedasticity(noise, NAMES[D_STOPPED]),
             ]
         ),
-        *bridge({f"model {name}": agreement for name, agreement in agreements.items()}),
+        *bridge({NAMES[name]: agreement for name, agreement in agreements.items()}),
     ]
     data["heteroskedastic"] = noise and noise.found
     data["bridge"] = {name.strip("()"): bridge_data(found) for name, found in agreements.items()}
@@ -164,10 +166,10 @@ def _contest(study: Study, first: str, second: str) -> Text:
     lead = advantage(*(study.models[name].fitted.model.predict(x) for name in (first, second)), y)
     verdict = "better than" if lead.value > 0 else "worse than"
     return prose(
-        "Model {first} scores {verdict} model {second}: the test NLLs differ by {lead}{doubt}.",
-        first=first,
+        "{first} scores {verdict} {second}: the test NLLs differ by {lead}{doubt}.",
+        first=NAMES[first].capitalize(),
         verdict=verdict,
-        second=second,
+        second=NAMES[second],
         lead=verdicts.with_error(Estimate(abs(lead.value), lead.se)),
         doubt="" if abs(lead.value) > 2 * lead.se else ", which is within two standard errors",
     )

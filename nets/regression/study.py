@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 
 from nets.layers import Array
 from nets.preparation import split_rows
@@ -14,11 +13,10 @@ from nets.regression.settings import Settings
 from nets.regression.verdicts import Assessment, assess
 from nets.tables.bundled import folder
 from nets.tables.dataset import Dataset, load
-from nets.threads import Progress, quiet, side_by_side
-from nets.training import engine_of
+from nets.threads import Progress, one_blas_thread, quiet
 
 B, D, B_STOPPED, D_STOPPED = "(b)", "(d)", "(b) stopped early", "(d) stopped early"
-OUTPUTS = {D: 2, B: 1, D_STOPPED: 2, B_STOPPED: 1}  # The longest to train come first.
+OUTPUTS = {B: 1, B_STOPPED: 1, D: 2, D_STOPPED: 2}
 HELD_OUT_FRACTION = 0.2
 
 
@@ -32,26 +30,30 @@ class Study:
     models: Mapping[str, Assessment]
 
 
+@one_blas_thread()
 def run_study(
-    data: str | Path | None,
+    data: Dataset | None,
     backend: str,
     seed: int,
     epochs: int = course.EPOCHS,
     progress: Progress = quiet,
 ) -> Study:
     """Train all four on the table, or without one on the stand-in."""
-    engine_of(backend)
-    table = load(folder() / f"{stand_in.NAME}.csv" if data is None else data)
+    table = data or load(folder() / f"{stand_in.NAME}.csv")
     settings = Settings("course", epochs=epochs, backend=backend, seed=seed)
     train, test = split(Rows(table.x, table.y), settings)
     kept, held_out = map(train.pick, split_rows(len(train.y), HELD_OUT_FRACTION, seed))
 
-    def trained(name: str, progress: Progress) -> Assessment:
-        stop_early = name in (B_STOPPED, D_STOPPED)
-        rows, watched = (kept, held_out) if stop_early else (train, test)
-        fitted = course.fit_network(rows, watched, OUTPUTS[name], settings, progress, stop_early)
-        return assess(fitted, rows, test)
-
-    models = side_by_side([partial(trained, name) for name in OUTPUTS], progress)
+    models = {}
+    # One after another: steps this short would only queue for the interpreter's lock.
+    for start, (plain, stopped) in (0.0, (B, B_STOPPED)), (0.5, (D, D_STOPPED)):
+        fit = partial(course.fit_network, outputs=OUTPUTS[plain], settings=settings)
+        to_the_end = fit(train, test, progress=partial(_half, progress, start))
+        models[plain] = assess(to_the_end, train, test)
+        models[stopped] = assess(fit(kept, held_out, progress=quiet, stop_early=True), kept, test)
     truth = stand_in.truth if data is None else None
-    return Study(table, truth, epochs, train, test, dict(zip(OUTPUTS, models, strict=True)))
+    return Study(table, truth, epochs, train, test, models)
+
+
+def _half(progress: Progress, start: float, done: float) -> None:
+    progress(start + done / 2)

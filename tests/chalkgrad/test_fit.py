@@ -1,0 +1,132 @@
+import csv
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+from click.testing import CliRunner
+
+import chalkgrad
+from chalkgrad.cli import main
+from chalkgrad.document import Check, Document, walk
+from chalkgrad.sheets.regression import answers
+from nets.regression.study import run_study
+from nets.tables.dataset import load
+
+
+@pytest.fixture(scope="module")
+def engel():
+    return chalkgrad.fit("engel", epochs=100)
+
+
+@pytest.fixture
+def here(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+def test_the_report_starts_with_the_target_and_draws_its_plots(engel):
+    data = json.loads(engel.render("json"))
+    assert (data["rows"], data["model"]) == (235, "heteroskedastic")
+    assert data["verdicts"]["heteroskedastic"] is True
+    assert 5.3 < data["test"]["nll"] < 6.5
+    assert str(engel).splitlines()[3].startswith("The target is foodexp")
+    assert len(engel.figures) == 3
+
+
+def test_many_inputs_and_one_hot_columns():
+    report = chalkgrad.fit("penguins", x="species,flipper_length_mm", y="body_mass_g", epochs=20)
+    assert report.data()["test"]["rmse"] < 450
+    assert report.figures[0].axes[0].get_xlabel() == "predicted body_mass_g"
+
+
+def test_the_same_seed_gives_the_same_report(engel):
+    assert chalkgrad.fit("engel", epochs=100).data() == engel.data()
+    assert chalkgrad.fit("engel", epochs=100, seed=1).data() != engel.data()
+
+
+def test_the_backends_agree():
+    ours, theirs = (chalkgrad.fit("engel", epochs=5, backend=name) for name in ("numpy", "torch"))
+    for name, model in ours.data()["models"].items():
+        assert theirs.data()["models"][name]["test"] == pytest.approx(model["test"], rel=1e-3)
+
+
+@pytest.mark.parametrize("recipe", ["ensemble", "course"])
+@pytest.mark.parametrize("model", ["line", "constant", "heteroskedastic"])
+def test_the_torch_module_predicts_the_same(recipe, model):
+    report = chalkgrad.fit("engel", epochs=20, recipe=recipe, model=model)
+    expected = report.result.predict([500, 1500])
+    mean, sd = report.result.to_torch()(torch.tensor([[500.0], [1500.0]]))
+    np.testing.assert_allclose(mean.detach(), expected.mean, rtol=1e-5)
+    np.testing.assert_allclose(sd.detach(), expected.sd, rtol=1e-5)
+    assert "as asked" in str(report)
+
+
+def test_predictions_keep_rows_in_line_and_text_as_text(here):
+    (here / "new.csv").write_text("name,income,mean\n=1+1,500,-2\nb,,3\nc,900.5,4\n")
+    result = CliRunner().invoke(main, ["fit", "engel", "--model", "line", "--predict", "new.csv"])
+    assert "new-predictions.csv" in result.stdout
+    header, first, gap, last = csv.reader((here / "new-predictions.csv").read_text().splitlines())
+    assert header == ["name", "income", "mean", "predicted_mean", "sd", "lower95", "upper95"]
+    assert first[:3] == ["'=1+1", "500", "-2"]
+    assert gap == ["b", "", "3", "", "", "", ""]
+    assert float(last[5]) < float(first[3]) + 200 < float(last[6])
+
+
+def test_predictions_replace_no_file_unasked(here):
+    (here / "new.csv").write_text("income\n500\n")
+    (here / "new-predictions.csv").write_text("mine")
+    report = chalkgrad.fit("engel", model="line", predict="new.csv")
+    assert report.data()["predictions"]["file"] == "new-predictions-2.csv"
+    assert (here / "new-predictions.csv").read_text() == "mine"
+    with pytest.raises(chalkgrad.InputError, match="is an input"):
+        chalkgrad.fit("engel", predict="new.csv", predictions="new.csv")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"hidden": "0"}, "--hidden must be"),
+        ({"hidden": [2] * 11}, "limit is 10"),
+        ({"activation": "cosh"}, "relu, tanh"),
+        ({"epochs": 0}, "--epochs must be"),
+        ({"rate": -1}, "positive"),
+        ({"backend": "jax"}, "numpy or torch"),
+        ({"predictions": "out.csv"}, "Add --predict"),
+    ],
+)
+def test_bad_options(options, message):
+    with pytest.raises(chalkgrad.InputError, match=message):
+        chalkgrad.fit("engel", **options)
+
+
+def test_numpy_training_loads_neither_torch_nor_sympy():
+    code = "import chalkgrad, sys; str(chalkgrad.fit('engel', epochs=2)); print(*sys.modules)"
+    loaded = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, check=True
+    )
+    assert not {"torch", "sympy", "matplotlib"} & set(loaded.stdout.split())
+
+
+def text_of(blocks):
+    return str(chalkgrad.Report(None, True, lambda: Document("", blocks), dict))
+
+
+def test_the_sheet_on_the_stand_in():
+    parts = answers(run_study(None, "numpy", 0, epochs=400))
+    assert (parts["3.0"].data["train_rows"], parts["3.0"].data["test_rows"]) == (670, 330)
+    b, d = parts["3b"].data, parts["3d"].data
+    assert d["truth"]["nll"] < d["test"]["nll"] < b["test"]["nll"] - 0.2
+    checks = [block for block in walk(parts["3d"].blocks) if isinstance(block, Check)]
+    assert [check.passed for check in checks] == [True] * 4
+    for part in parts.values():
+        assert "stand-in" in text_of(part.blocks)
+
+
+def test_the_sheet_on_real_data_reports_in_its_units():
+    parts = answers(run_study(load("engel"), "numpy", 0, epochs=200))
+    assert 50 < parts["3d"].data["stopped_early"]["test"]["rmse"] < 200
+    blocks = [block for part in parts.values() for block in part.blocks]
+    assert "stand-in" not in text_of(blocks)
