@@ -9,7 +9,7 @@ from calc.marking.layout import Row
 _EQUALS = r"\+=|(?<![<>!=])(?::=|==?)(?![>=])|[≔≡＝]|\\(?:equiv|coloneqq|triangleq)(?![A-Za-z])"
 _ABOUT = r"[≈≃≅]|~=|(?<=\s)~(?=\s*-?\d)|\\(?:approx|simeq|cong)(?![A-Za-z])"
 RELATION = re.compile(f"(?P<about>{_ABOUT})|{_EQUALS}")
-SPACE = r"(?:\s|\\[,;:! ])"
+SPACE = r"(?:\s|(?<!\\)\\[,;:! ])"
 _OPERATOR = r"[-+*/^·⋅×−]|\\(?:cdot|times)(?![A-Za-z])"
 _OPENS = re.compile(rf"{SPACE}*(?:(?P<relation>{RELATION.pattern})|(?P<operator>{_OPERATOR}))")
 _ENDS = re.compile(rf"(?:(?P<relation>{RELATION.pattern})|(?P<operator>{_OPERATOR}))$")

@@ -5,11 +5,10 @@ from dataclasses import replace
 from itertools import islice, product
 from typing import Literal, TypeAlias
 
-from calc.functions import FUNCTIONS
 from calc.marking.equivalence import Witness, compare, difference
 from calc.marking.quantities import MODES, slope_of
 from calc.marking.rounding import numerals, replaced, roundings
-from calc.marking.samples import Beliefs, Domain, Sample, has_cases, kinks_in
+from calc.marking.samples import Beliefs, Domain, Sample, has_cases, is_restricted, kinks_in
 from calc.trace import Point
 from calc.tree import ZERO, Apply, Name, Number, Tree, names_in, negated, walk
 
@@ -52,12 +51,11 @@ class Judge:
         if not self.at:
             return "rounded" if self.to_digits(side, right, about, self.samples) else general
         exact = compare(side, right, self.at, beliefs)
-        if exact is True:
-            is_fair = self.is_number(side) or self._has_numbers_put_in(side, right, beliefs)
-            return "point" if is_fair else general
-        if self.to_digits(side, right, about, self.at, beliefs):
-            return "rounded"
-        return exact or (None if self.is_number(side) else general)
+        if exact is not True and not self.to_digits(side, right, about, self.at, beliefs):
+            return exact or (None if self.is_number(side) else general)
+        if self.is_number(side) or self._has_numbers_put_in(side, right, beliefs):
+            return "point" if exact is True else "rounded"
+        return "rounded" if self.to_digits(side, right, about, self.samples, beliefs) else general
 
     def agrees(self, side: Tree, right: Tree, about: bool, beliefs: Beliefs | None = None) -> bool:
         return isinstance(self.finding(side, right, about, beliefs), str)
@@ -102,20 +100,21 @@ class Judge:
         """Whether the side holds near the point once some numerals become what they stand for."""
         near = self.samples
         if not has_cases(side):  # The writer has taken the branch that the point is on.
-            branch = [self.at[0].sign(kink) for kink in self.domain.kinks]
-            near = [s for s in near if [s.sign(k) for k in self.domain.kinks] == branch]
+            branch = self.domain.branch(self.at[0])
+            near = [sample for sample in near if self.domain.branch(sample) == branch]
             is_dead = compare(right, ZERO, near, beliefs) is True
             near = self.samples if is_dead or len(near) < 2 else near
         return any(
-            compare(tree, right, near, beliefs) is True for tree in self._undone(side, right)
+            compare(tree, right, near, beliefs) is True
+            for tree in self._undone(side, right, beliefs)
         )
 
-    def _undone(self, side: Tree, right: Tree) -> Iterator[Tree]:
+    def _undone(self, side: Tree, right: Tree, beliefs: Beliefs | None) -> Iterator[Tree]:
         """The side with, for some of its numerals, a quantity that has that value at the point."""
         found = numerals(side)
         nearby = self._nearby(right) if found else []
         options = [
-            [number, *(q for q in nearby if compare(q, number, self.at[:1]) is True)]
+            [number, *(q for q in nearby if self._stands_for(number, q, beliefs))]
             for number in found
         ]
         for choice in islice(product(*options), _MOST_SUBSTITUTIONS):
@@ -123,6 +122,10 @@ class Judge:
             for number, quantity in zip(found, choice, strict=True):
                 tree = tree if isinstance(quantity, Number) else replaced(tree, number, quantity)
             yield tree
+
+    def _stands_for(self, number: Number, quantity: Tree, beliefs: Beliefs | None) -> bool:
+        is_exact = compare(number, quantity, self.at[:1], beliefs) is True
+        return is_exact or self.to_digits(number, quantity, False, self.at[:1], beliefs)
 
     def _nearby(self, right: Tree) -> list[Tree]:
         """The quantities from which the right value is computed, with either sign."""
@@ -138,16 +141,4 @@ class Judge:
 
 def _may_be_undefined(tree: Tree) -> bool:
     """SymPy takes exp(log(x)) for x, so its proof says nothing about the domain."""
-    return any(
-        isinstance(part, Apply)
-        and (
-            (part.op in FUNCTIONS and bool(FUNCTIONS[part.op].domain))
-            or part.op in ("where", "/")
-            or (part.op == "^" and not _is_whole(part.args[1]))
-        )
-        for part in walk(tree)
-    )
-
-
-def _is_whole(tree: Tree) -> bool:
-    return isinstance(tree, Number) and tree.value.denominator == 1
+    return any(isinstance(p, Apply) and (p.op == "where" or is_restricted(p)) for p in walk(tree))

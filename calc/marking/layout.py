@@ -10,7 +10,7 @@ from typing import Literal
 
 from calc.functions import SPELLINGS, folded
 from calc.marking.markup import GROUP, undecorated
-from calc.marking.prose import names_in_use, prose_in
+from calc.marking.prose import in_symbols, names_in_use, prose_in
 
 Kind = Literal["maths", "prose", "gap", "cell"]
 
@@ -84,7 +84,7 @@ _PIPE_TABLE = re.compile(r"^.*\|.*\n[ |:]*-+[ :]*\|[-|: ]*$(?:\n.*\|.*)*", re.MU
 
 def rows_of(text: str) -> list[Row]:
     pattern = _LATEX_TEXT if _IS_DOCUMENT.search(text) else _PLAIN_TEXT
-    text = _PIPE_TABLE.sub(_with_cell_walls, undecorated(text))
+    text = _PIPE_TABLE.sub(_with_cell_walls, in_symbols(undecorated(text)))
     layout = _Layout(names_in_use(text), pattern)
     position = 0
     for region in _REGION.finditer(text):

@@ -12,7 +12,7 @@ from calc.errors import InputError
 from calc.functions import SPELLINGS, folded
 from calc.marking.fragments import mentions_derivative
 from calc.reader import Reader
-from calc.tree import Tree, names_in
+from calc.tree import Name, Tree, names_in
 
 Functions = Mapping[str, tuple[Sequence[str], str]]  # For each name, its parameters and its body.
 
@@ -78,6 +78,13 @@ class Notation:
             return self.read(head), values
         is_fraction = values and not names.is_name(head)
         return self.read(head if is_fraction and all(map(is_plain_name, arguments)) else text), ()
+
+    def splits(self, name: str) -> bool:
+        """Whether the name reads as something else, such as a product of known names."""
+        try:
+            return not isinstance(self.read(name), Name)
+        except InputError:
+            return False
 
     def knows(self, name: str) -> bool:
         return names.key(name) in self._known

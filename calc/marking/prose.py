@@ -30,7 +30,20 @@ _WORD = re.compile(
     re.VERBOSE,
 )
 _CONDITIONAL = re.compile(r"=.{1,200} if [^,]{1,40}[<>≤≥][^,]{1,40} else ")  # As in Python.
+_NAME = r"\$?([\w\\{}]+)\$?"
+_DERIVATIVE_OF = re.compile(
+    rf"derivative of {_NAME} (?:with respect to|w\.?r\.?t\.?|by) {_NAME}(?= (?:is|equals|at|=) )"
+)
+_VALUE_AT = re.compile(  # dy/dx at x = 2 is 4
+    r"(?<=[\w$}']) at \$?([\w\\{}]+ ?= ?[-\w./\\{}]+)\$? (?:is|equals|([=≈]))(?= \$?-?[\d.])"
+)
 _BESIDE_OPERATOR = re.compile(r"(?<=[*/^+])[ ]?([A-Za-z]{2,})\b|\b([A-Za-z]{2,})[ ]*(?=[*/^+=])")
+
+
+def in_symbols(text: str) -> str:
+    """The text with two turns of phrase that state a derivative put into symbols."""
+    text = _DERIVATIVE_OF.sub(r"derivative $\\partial \1/\\partial \2$", text)
+    return _VALUE_AT.sub(lambda match: f" $({match[1].strip()})$ {match[2] or '='}", text)
 
 
 def is_reserved(word: str) -> bool:

@@ -3,12 +3,11 @@
 import math
 import random
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
 from itertools import islice
-
-import sympy
 
 from calc.errors import InputError
 from calc.functions import FUNCTIONS
@@ -16,7 +15,7 @@ from calc.marking.quantities import Mode, Quantities, Slope
 from calc.numeric import Arithmetic, Undefined, Value, evaluate
 from calc.symbolic import from_sympy, kinks, to_sympy
 from calc.trace import Point, seeded_points
-from calc.tree import CONDITIONS, Apply, Name, Tree, is_op, names_in, walk
+from calc.tree import CONDITIONS, Apply, Name, Number, Tree, names_in, operands, walk
 
 BITS = 384  # Sides that differ in the first 70 digits or so are told apart.
 
@@ -39,7 +38,7 @@ class _Arithmetic(Arithmetic):
         self.tails = 0
 
     def apply(self, op: str, args: Sequence[Value]) -> Value:
-        if op in FUNCTIONS and not (FUNCTIONS[op].slow_growing or FUNCTIONS[op].kink):
+        if op in FUNCTIONS and not (FUNCTIONS[op].domain or FUNCTIONS[op].kink):
             self.tails += self.mp.mag(self.real(args[0])) > _SATURATED
         return super().apply(op, args)
 
@@ -171,18 +170,28 @@ class Domain:
         self._pinned: dict[tuple[tuple[str, Fraction | Tree], ...], list[Sample]] = {}
 
     @cached_property
-    def kinks(self) -> list[Tree]:
+    def _kinks(self) -> list[Tree]:
         trees = [*self.assumptions, *(node.tree for node in self.graph.nodes)]
         return list(islice((kink for tree in trees for kink in kinks_in(tree)), _MOST_KINKS))
+
+    def branch(self, sample: Sample) -> list[int | None]:
+        """Which case of each function with cases applies at the sample."""
+        return [sample.sign(kink) for kink in self._borders]
+
+    @cached_property
+    def _borders(self) -> list[Tree]:
+        return [k for node in self.graph.nodes if has_cases(node.tree) for k in kinks_in(node.tree)]
 
     @cached_property
     def _spread(self) -> list[Sample]:
         """Seeded points, the same scaled and mirrored, and some around the problem's point."""
         draw = random.Random(0)
         seeds = list(islice(seeded_points(self.graph), 3))
+        while len(seeds) < 3:  # The domain is narrow, but `beside` may still reach it from here.
+            seeds.append({x: Fraction(draw.randint(1, 9999), 5000) for x in self.graph.inputs})
         points = [
-            {name: x * scale for name, x in seeds[index % len(seeds)].items()}
-            for index, scale in enumerate(_SCALES if seeds else ())
+            {name: x * scale for name, x in seeds[index % 3].items()}
+            for index, scale in enumerate(_SCALES)
         ]
         points += [
             {name: x * draw.choice(scales) for name, x in seed.items()}
@@ -205,7 +214,7 @@ class Domain:
     @cached_property
     def samples(self) -> list[Sample]:
         enough = _ENOUGH + 2 * min(len(self.graph.inputs) - 1, 3)
-        return [*islice(filter(self._is_usable, self._spread), enough), *self.beside(self.kinks)]
+        return [*islice(filter(self._is_usable, self._spread), enough), *self.beside(self._kinks)]
 
     def pinned(self, settings: Point) -> list[Sample]:
         """Samples at which some inputs have these values: just one, if that is all of them."""
@@ -263,16 +272,25 @@ class Domain:
 
 
 def kinks_in(tree: Tree) -> list[Tree]:
-    """Trees that are zero where this one may have a kink: at a case's border, or under a root."""
-    if not has_cases(tree) and not any(is_op(part, "sqrt", "^") for part in walk(tree)):
-        return []
-    try:
-        expr = to_sympy(tree)
-        roots = {power.base for power in expr.atoms(sympy.Pow) if not power.exp.is_Integer}
-        found = [*kinks(expr), *sorted(roots, key=sympy.default_sort_key)]
-        return [from_sympy(kink) for kink in found if kink.free_symbols]
-    except InputError:
-        return []
+    """Trees that are zero where this one may change its ways: a case's border, a root, a log."""
+    found = [
+        part.args[0]
+        for part in walk(tree)
+        if isinstance(part, Apply) and is_restricted(part) and names_in(part.args[0])
+    ]
+    if has_cases(tree):
+        with suppress(InputError):
+            found += map(from_sympy, kinks(to_sympy(tree)))
+    return list(dict.fromkeys(found))[:_MOST_KINKS]
+
+
+def is_restricted(part: Apply) -> bool:
+    """Whether the operation has no value for a whole range of its first argument."""
+    if part.op == "^":
+        (exponent,) = operands("neg", part.args[1])
+        return not (isinstance(exponent, Number) and exponent.value.denominator == 1)
+    domain = FUNCTIONS[part.op].domain if part.op in FUNCTIONS else ""
+    return "<" in domain or ">" in domain
 
 
 def has_cases(tree: Tree) -> bool:

@@ -88,7 +88,11 @@ def read_script(
         name, parameters = split_call(statement.sides[0].text)
         if parameters:
             functions.setdefault(name, (parameters, statement.sides[1].text))
-    notation = _notation([*nodes, *inputs], defining, functions)
+    left = [defined_name(s.sides[0].text) for s in defining if s.sides[1].relation == "="]
+    known = [*nodes, *inputs, *map(names.spelling, left)]
+    notation = Notation(
+        known if nodes else known + _inputs(known, statements, functions), functions
+    )
     script = Script(statements, functions, notation.parameters)
     chains = list(_chains(script, notation))
     script.broken -= {*nodes, *inputs}
@@ -96,17 +100,26 @@ def read_script(
     return script
 
 
-def _notation(given: list[str], defining: Sequence[Statement], functions: Functions) -> Notation:
-    """Read the definitions once for their names: only then can dloss/dweight be a derivative."""
-    left = [defined_name(s.sides[0].text) for s in defining if s.sides[1].relation == "="]
-    known = [*given, *map(names.spelling, left)]
-    if not given:
-        first = Notation(known, functions, closed=False)
-        for statement in defining:
-            if not mentions_derivative(statement.sides[1].text):
+def _inputs(known: list[str], statements: Sequence[Statement], functions: Functions) -> list[str]:
+    """The other names of a file that is its own problem, from a first reading of all its sides.
+
+    Only once they are known is dloss/dweight a derivative, and the wx of z = wx a product.
+    """
+    first = Notation(known, functions, closed=False)
+
+    def read(with_derivatives: bool) -> Iterator[Tree]:
+        for side in (side for s in statements if s.sides[1:] for side in s.sides):
+            if mentions_derivative(side.text) == with_derivatives:
                 with suppress(InputError):
-                    known += names_in(first.read(statement.sides[1].text))
-    return Notation(known, functions)
+                    yield first.read(side.text)
+
+    found = [name for name in dict.fromkeys(all_names(*read(False))) if not first.knows(name)]
+    if all(names.is_letter(names.parts(name).stem) for name in found):
+        return found
+    apart = all_names(*(atom for tree in read(True) for atom in atoms_in(tree)))
+    letters = [name for name in found if names.is_letter(names.parts(name).stem)]
+    second = Notation([*known, *letters, *apart], functions)
+    return [*(name for name in found if not second.splits(name)), *apart]
 
 
 def _chains(script: Script, notation: Notation) -> Iterator[Chain]:

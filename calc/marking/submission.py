@@ -74,7 +74,7 @@ class _Submission:
 
     def __init__(self, script: Script, problem: Problem, is_set: bool) -> None:
         self.script, self.problem, self.is_set = script, problem, is_set
-        self.lines = extended(problem, script)
+        self.lines = extended(problem, script) if problem.lines else ()
         graphs = dict.fromkeys(refinements(problem, self.lines, script)) if self.lines else ()
         self.domains = [problem.domain(lines) for lines in graphs]
         self.known = self.domains[0].quantities.graph.place if self.domains else {}
