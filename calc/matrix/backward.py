@@ -20,15 +20,15 @@ from calc.matrix.terms import (
     Array,
     LogSoftmax,
     LogSumExp,
+    MatrixProduct,
     OneHot,
     Outer,
-    Product,
     Reshape,
     Shape,
     Softmax,
     Spread,
     Total,
-    Transpose,
+    Transposed,
     entrywise,
     is_single,
     padded,
@@ -108,11 +108,12 @@ def _shares(
     term: Expr, bar: Expr, active: set[Array], rules: tuple[Rule, ...]
 ) -> Iterator[tuple[Array, Expr, tuple[Rule, ...]]]:
     """What each active array in the term gets from the term's adjoint, and by which rules."""
+    if active.isdisjoint(term.free_symbols):
+        return
     if isinstance(term, Array):
         yield term, bar, rules
-        return
-    for part, part_bar, rule in _one_level(term, bar):
-        if not active.isdisjoint(part.free_symbols):
+    else:
+        for part, part_bar, rule in _one_level(term, bar):
             yield from _shares(part, part_bar, active, (*rules, *rule))
 
 
@@ -120,13 +121,16 @@ def _one_level(term: Expr, bar: Expr) -> list[tuple[Expr, Expr, list[Rule]]]:
     """The adjoints of the term's operands. Like `bar`, they may still have to be broadcast."""
     full = Spread(bar, *shape(term))
     match term:
-        case Product(args=(a, b)):
+        case MatrixProduct(args=(a, b)):
             a_bar, b_bar = _product_rule(a, b, full)
             return [(a, a_bar, ["product"]), (b, b_bar, ["product"])]
         case Outer(args=(u, v)):
-            return [(u, Product(full, v), ["product"]), (v, Product(u, full), ["product"])]
-        case Transpose(args=(a,)):
-            return [(a, Transpose(full), ["transpose"])]
+            return [
+                (u, MatrixProduct(full, v), ["product"]),
+                (v, MatrixProduct(u, full), ["product"]),
+            ]
+        case Transposed(args=(a,)):
+            return [(a, Transposed(full), ["transpose"])]
         case Reshape(args=(a, *_)):
             return [(a, Reshape(full, *shape(a)) if shape(bar) else bar, [])]
         case Total(args=(a, *axis)):
@@ -150,10 +154,10 @@ def _product_rule(a: Expr, b: Expr, c_bar: Expr) -> tuple[Expr, Expr]:
         case 1, 1:
             return c_bar * b, c_bar * a
         case 2, 1:
-            return Outer(c_bar, b), Product(Transpose(a), c_bar)
+            return Outer(c_bar, b), MatrixProduct(Transposed(a), c_bar)
         case 1, 2:
-            return Product(b, c_bar), Outer(a, c_bar)
-    return Product(c_bar, Transpose(b)), Product(Transpose(a), c_bar)
+            return MatrixProduct(b, c_bar), Outer(a, c_bar)
+    return MatrixProduct(c_bar, Transposed(b)), MatrixProduct(Transposed(a), c_bar)
 
 
 def _entrywise_rule(term: Expr, bar: Expr) -> list[tuple[Expr, Expr, list[Rule]]]:

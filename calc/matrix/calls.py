@@ -11,20 +11,24 @@ from calc.matrix.terms import (
     Array,
     LogSoftmax,
     LogSumExp,
+    MatrixProduct,
     OneHot,
     Outer,
-    Product,
     Reshape,
+    Row,
     Size,
     Softmax,
     Spread,
     Total,
-    Transpose,
+    Transposed,
     is_row,
+    long_sizes,
     shape,
     total_along,
+    usual_axis,
 )
-from calc.symbolic import sympy_function
+from calc.reader import Reader
+from calc.symbolic import sympy_function, to_sympy
 
 
 @dataclass
@@ -113,7 +117,7 @@ def _class_axis(call: Call, z: Operand) -> int:
     """The axis that a softmax normalises. Unless it is given, each row is one example."""
     if (axis := call.axis(z)) is not None:
         return axis
-    if len(z.shape) == 1 or z.shape[1] == 1:
+    if usual_axis(z.shape) == 0:
         return 0
     if z.shape[1] == Size("N") != z.shape[0]:
         raise Unfit(
@@ -200,10 +204,10 @@ def _ones(call: Call) -> Expr:
 
 def _reshape(call: Call) -> Expr:
     a = call.array()
-    long = [size for size in a.shape if size != 1]
+    long = long_sizes(a.shape)
     given = [call.operand() for _ in call.args[:2]]
     sizes = [Mul(*long) if size.term == -1 else _size(size) for size in given]
-    if [size for size in sizes if size != 1] != long:
+    if long_sizes(tuple(sizes)) != long:
         raise Unfit(f"{a}, and a reshape may only add or drop axes of length 1.")
     return Reshape(a.term, *sizes)
 
@@ -217,7 +221,7 @@ def _transpose(call: Call) -> Expr:
     a = call.array()
     if is_row(a.term):
         return Reshape(a.term, a.shape[1])
-    return Transpose(a.term) if len(a.shape) == 2 else Reshape(a.term, 1, *a.shape)
+    return Transposed(a.term) if len(a.shape) == 2 else Row(a.term, 1, *a.shape)
 
 
 def _trace(call: Call) -> Expr:
@@ -225,28 +229,34 @@ def _trace(call: Call) -> Expr:
     a = call.array(2)
     if a.shape[0] != a.shape[1]:
         raise Unfit(f"shape mismatch: a trace needs a square matrix, but {a}.")
-    number, product = a.term.as_independent(Product, as_Add=False)
-    if shape(number) or not isinstance(product, Product):
+    number, product = a.term.as_independent(MatrixProduct, as_Add=False)
+    if shape(number) or not isinstance(product, MatrixProduct):
         raise Unfit("we take the trace of a matrix product only, as in tr(A^T B).")
     left, right = product.args
-    if isinstance(right, Transpose):
-        return number * Total(left * Transpose(right))
-    return number * Total(Transpose(left) * right)
+    if isinstance(right, Transposed):
+        return number * Total(left * Transposed(right))
+    return number * Total(Transposed(left) * right)
 
 
 def _linear(call: Call) -> Expr:
     x, weights = call.array(), call.array(2)
-    product = matrix_product(x, Operand(Transpose(weights.term), f"{weights.text}.T"))
+    product = matrix_product(x, Operand(Transposed(weights.term), f"{weights.text}.T"))
     bias = call.operand() if call.args else Operand(sympy.S.Zero, "0")
     common_shape([Operand(product, f"{x.text} @ {weights.text}.T"), bias])
     return product + bias.term
 
 
-def _mse(call: Call) -> Expr:
-    a, b = call.array(), call.array()
-    sizes = common_shape([a, b])
-    total = Total(Spread((a.term - b.term) ** 2, *sizes))
-    return total / Mul(*sizes) if call.choice("reduction", "mean", "sum") == "mean" else total
+def _loss(formula: str) -> Callable[[Call], Expr]:
+    """A loss that torch averages over all entries of the predictions a and the targets y."""
+
+    def read(call: Call) -> Expr:
+        a, y = call.array(), call.array()
+        sizes = common_shape([a, y])
+        entries = to_sympy(Reader("ay").formula(formula), {"a": a.term, "y": y.term})
+        count = Mul(*sizes) if call.choice("reduction", "mean", "sum") == "mean" else 1
+        return Total(Spread(entries, *sizes)) / count
+
+    return read
 
 
 _TABLE: dict[str, Callable[[Call], Expr]] = {
@@ -258,7 +268,9 @@ _TABLE: dict[str, Callable[[Call], Expr]] = {
     "logsumexp": _logsumexp,
     "logaddexp": _logaddexp,
     "cross_entropy softmax_cross_entropy ce": _cross_entropy,
-    "mse mse_loss": _mse,
+    "mse mse_loss": _loss("(a - y)^2"),
+    "binary_cross_entropy": _loss("-(y log(a) + (1 - y) log(1 - a))"),
+    "binary_cross_entropy_with_logits": _loss("softplus(a) - y a"),
     "one_hot": _one_hot,
     "ones": _ones,
     "reshape view": _reshape,

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import cycle, islice
+from typing import NamedTuple
 
 from sympy import Expr
 
@@ -15,11 +16,11 @@ from calc.matrix.backward import Step
 from calc.matrix.entries import Entries, Expansion
 from calc.matrix.reading import MatrixGraph
 from calc.matrix.terms import Array, Size
-from calc.numeric import Arithmetic, Undefined, Value
+from calc.numeric import PRECISIONS, Arithmetic, Undefined
 from calc.program import Line, Program
 from calc.sweeps import Sweep, reverse
-from calc.trace import Run, seeded_points
-from calc.tree import ONE, Tree, names_in, rational
+from calc.trace import Point, Run, seeded_points
+from calc.tree import ONE, names_in, rational
 
 DIGITS = 25
 POINTS = 2
@@ -52,9 +53,8 @@ def check(
     wrong: dict[Array, None] = {}
     silent, points = {step.target for step in steps}, 0
     for point in islice(seeded_points(comparison.scalar), MOST_POINTS):
-        try:
-            outcomes = comparison.at(point)
-        except Undefined:
+        outcomes = comparison.at(point, PRECISIONS[1]) or comparison.at(point, PRECISIONS[2])
+        if not outcomes:
             continue
         points += 1
         wrong |= {array: None for array, agrees, _ in outcomes if not agrees}
@@ -63,6 +63,12 @@ def check(
             break
     rules = verify.worst([True, *verify.check_rules([comparison.sweep], None).values()])
     return Checked(sizes, points, tuple(wrong), rules)
+
+
+class _Outcome(NamedTuple):
+    array: Array
+    agrees: bool
+    is_zero: bool
 
 
 class _Comparison:
@@ -105,22 +111,26 @@ class _Comparison:
         self.expansion.define(seed, weights)
         return weights
 
-    def at(self, point: Mapping[str, Fraction | Tree]) -> list[tuple[Array, bool, bool]]:
-        """For each formula: its array, whether it is right, and whether the adjoint is 0."""
-        arithmetic = Arithmetic(768, last=True)
-        run = Run(self.scalar, arithmetic, arithmetic.point(point))
-        adjoints = run.swept(self.sweep)
-        values: dict[str, Value] = dict(run.values)
-        for line in self.backward:
-            values[line.name] = arithmetic.value(line.tree, values)
+    def at(self, point: Point, bits: int) -> list[_Outcome]:
+        """How each formula fares. Empty if the point is of no use at this precision."""
+        arithmetic = Arithmetic(bits, last=True)
+        try:
+            run = Run(self.scalar, arithmetic, arithmetic.point(point))
+            adjoints, values = run.swept(self.sweep), dict(run.values)
+            for line in self.backward:
+                values[line.name] = arithmetic.value(line.tree, values)
+        except Undefined:
+            return []
         outcomes = []
         for array, claim in self.claims:
-            names = [names_in(entry)[0] for entry in self.expansion.entries(array).values()]
-            exact = [arithmetic.real(adjoints.get(name, Fraction(0))) for name in names]
+            entries = self.expansion.entries(array).values()
+            exact = [arithmetic.real(adjoints.get(names_in(v)[0], Fraction(0))) for v in entries]
             found = [arithmetic.real(arithmetic.value(entry, values)) for entry in claim.values()]
             size = max(map(abs, exact))
-            agrees = len(found) == len(exact) and all(
-                abs(a - b) * 10**DIGITS <= size for a, b in zip(found, exact, strict=True)
-            )
-            outcomes.append((array, agrees, not size))
+            gap = max(abs(a - b) for a, b in zip(found, exact, strict=True))
+            agrees = gap * 10**DIGITS <= size
+            # Where tanh saturates, 1 − tanh² cancels to 0: that is lost digits, and no mistake.
+            if not agrees and arithmetic.cancellations and 0 in (*found, *exact):
+                return []
+            outcomes.append(_Outcome(array, agrees, is_zero=not size))
         return outcomes

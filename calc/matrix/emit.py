@@ -9,7 +9,7 @@ from calc.emit import with_imports
 from calc.matrix.derivation import MatrixDerivation
 from calc.matrix.printing import Layout
 from calc.matrix.terms import Array, Size, described
-from calc.printing import ATOM, POWER, PRODUCT, SUM
+from calc.printing import ATOM, POWER, PRODUCT, SUM, text
 from calc.stable import stable
 from calc.tree import Apply, Tree, is_op, names_in
 
@@ -23,7 +23,7 @@ def emit(derivation: MatrixDerivation, backend: str) -> str:
 
     def line(array: Array, term: Expr) -> str:
         code = printer.array(stable(Layout().tree(term)))
-        comment = f"  # ({', '.join(map(str, array.sizes))})" if array.sizes else ""
+        comment = f"  # {array.sizes}" if array.sizes else ""
         return f"{identifier(array.name)} = {code}{comment}"
 
     steps = ["", "# Forward.", *(line(*node) for node in graph.nodes.items())]
@@ -106,6 +106,6 @@ class _CodePrinter(CodePrinter):
         if op != "sum" and not tree.keywords:
             return super().call(tree)
         spelled = {"axis": "dim", "keepdims": "keepdim"} if self.is_torch else {}
-        keywords = [f"{spelled.get(key, key)}={self.show(value)}" for key, value in tree.keywords]
+        keywords = [f"{spelled.get(key, key)}={text(value)}" for key, value in tree.keywords]
         library = self.module if self.is_torch or op == "sum" else "special"
         return f"{library}.{op}({', '.join(shown + keywords)})"

@@ -14,16 +14,16 @@ from calc.matrix.terms import (
     Array,
     LogSoftmax,
     LogSumExp,
+    MatrixProduct,
     OneHot,
     Operation,
     Outer,
-    Product,
     Reshape,
     Size,
     Softmax,
     Spread,
     Total,
-    Transpose,
+    Transposed,
     entrywise,
     shape,
 )
@@ -92,11 +92,11 @@ class Expansion:
             return {i: rational(Fraction(i[-1] == (sum(i[:-1]) + 1) % classes)) for i in indices}
         a = self.entries(term.args[0])
         match term:
-            case Product(args=(_, right)):
+            case MatrixProduct(args=(_, right)):
                 return _product(a, self.entries(right))
             case Outer(args=(_, v)):
                 return {(i, j): Apply("*", (a[i,], self.entries(v)[j,])) for i, j in indices}
-            case Transpose():
+            case Transposed():
                 return {(i, j): a[j, i] for i, j in indices}
             case Reshape():
                 return dict(zip(indices, a.values(), strict=True))

@@ -13,23 +13,24 @@ from calc import names
 from calc.matrix.terms import (
     Array,
     LogSumExp,
+    MatrixProduct,
     OneHot,
     Operation,
     Outer,
-    Product,
     Reshape,
     Softmax,
     Spread,
     Total,
-    Transpose,
+    Transposed,
     leaves,
     length,
     shape,
     substituted,
 )
+from calc.splitting import MOST_OPERANDS
 
 SHORT = 12  # The most symbols that a step may quote without a name.
-_COSTLY = (Product, Outer, Total, Softmax, LogSumExp)
+_COSTLY = (MatrixProduct, Outer, Total, Softmax, LogSumExp)
 
 
 def split(lines: Mapping[Array, Expr], taken: Iterable[str]) -> dict[Array, Expr]:
@@ -58,14 +59,19 @@ class _Splitter:
         match term:
             case Array() | OneHot():
                 return term
-            case Product() if not shape(term):  # A quadratic form, xᵀA x, stays whole.
-                return Product(*(self._factor(arg, (Transpose, Product)) for arg in term.args))
-            case Product() | Outer():
-                return term.func(*(self._factor(arg, (Transpose,)) for arg in term.args))
-            case Add() | Transpose() | Reshape() | Spread() | Total():
+            case MatrixProduct() if not shape(term):  # A quadratic form, xᵀA x, stays whole.
+                return MatrixProduct(
+                    *(self._factor(arg, (Transposed, MatrixProduct)) for arg in term.args)
+                )
+            case MatrixProduct() | Outer():
+                return term.func(*(self._factor(arg, (Transposed,)) for arg in term.args))
+            case Add() | Transposed() | Reshape() | Spread() | Total():
                 return term.func(*map(self._part, term.args))
             case Operation():
                 return term.func(self._named(self.flat(term.args[0])), *term.args[1:])
+            case Mul() if len(term.args) > MOST_OPERANDS:  # Each adjoint would quote all others.
+                halves = (self.flat(Mul(*term.args[start::2])) for start in (0, 1))
+                return Mul(*map(self._named, halves))
             case Mul():
                 several = sum(bool(shape(f) or f.has(Operation)) for f in term.args) > 1
                 return Mul(*map(self._short if several else self._part, term.args))
@@ -91,8 +97,8 @@ class _Splitter:
         is_plain = isinstance(term, (*allowed, Reshape, Spread)) and not any(
             arg.has(Add, Mul, *_COSTLY) for arg in term.args
         )
-        if isinstance(term, Transpose) and not is_plain:
-            return Transpose(self._named(term.args[0]))
+        if isinstance(term, Transposed) and not is_plain:
+            return Transposed(self._named(term.args[0]))
         return term if is_plain else self._named(term)
 
     def _named(self, term: Expr) -> Expr:

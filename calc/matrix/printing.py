@@ -1,37 +1,39 @@
 """Terms -> syntax trees, which the scalar printers then write as text, LaTeX or code."""
 
+import textwrap
 from collections.abc import Collection, Mapping, Sequence
 from fractions import Fraction
 
 from sympy import Add, Expr, Integer, Rational
 
-from calc import printing
 from calc.matrix.terms import (
     Array,
     LogSoftmax,
     LogSumExp,
+    MatrixProduct,
     OneHot,
     Operation,
     Outer,
-    Product,
     Reshape,
     Shape,
     Size,
     Softmax,
     Spread,
     Total,
-    Transpose,
+    Transposed,
     broadcast,
     entrywise,
     is_single,
     padded,
     shape,
+    usual_axis,
 )
 from calc.phrasing import Phrasing
-from calc.printing import PRODUCT, TexPrinter
+from calc.printing import ATOM, POWER, PRODUCT, Printer, TexPrinter
 from calc.tree import (
     ONE,
     Apply,
+    Derivative,
     Name,
     Tree,
     is_op,
@@ -52,9 +54,14 @@ def text(term: Expr) -> str:
     return _TextPrinter().show(Layout().tree(term))
 
 
+def as_typed(tree: Tree) -> str:
+    """A part of the user's formula, short enough for a message."""
+    return textwrap.shorten(_TypedPrinter().show(tree), 70, placeholder=" ...")
+
+
 def tex(term: Expr, symbols: Mapping[str, Tree] | None = None) -> str:
     """LaTeX, with other `symbols` for some names."""
-    return _TexPrinter().show(substitute(_Textbook().tree(term), symbols or {}))
+    return _TexPrinter().show(substitute(Textbook().tree(term), symbols or {}))
 
 
 class Layout:
@@ -80,8 +87,10 @@ class Layout:
         def shape_of(part: Tree) -> Shape:
             return broadcast(*(shape(parts[name]) for name in names_in(part) if name in parts))
 
+        whole = shape_of(tree)
+
         def filled(part: Tree) -> Tree:
-            return self.repeated(self._filled(part, parts), shape_of(part), shape_of(tree))
+            return self.repeated(self._filled(part, parts), shape_of(part), whole)
 
         def is_large(part: Tree) -> bool:
             found = (parts.get(name) for name in names_in(part))
@@ -108,11 +117,11 @@ class Layout:
     def operation(self, term: Operation) -> Tree:
         first = self.tree(term.args[0])
         match term:
-            case Product(args=(_, b)):
+            case MatrixProduct(args=(_, b)):
                 return Apply("@", (first, self.tree(b)))
             case Outer(args=(_, v)):
                 return Apply("outer", (first, self.tree(v)))
-            case Transpose():
+            case Transposed():
                 return Apply("T", (first,))
             case Reshape(args=(Total(args=(a, axis)), *sizes)) if sizes[axis:][:1] == [1] and (
                 len(sizes) == 2
@@ -131,7 +140,7 @@ class Layout:
         return Apply(_NAMES[type(term)], (first,), keywords)
 
 
-class _Textbook(Layout):
+class Textbook(Layout):
     """A term as a textbook has it: vectors are columns, and a broadcast bias is 1 bᵀ."""
 
     def repeated(self, tree: Tree, narrow: Shape, wide: Shape) -> Tree:
@@ -146,6 +155,15 @@ class _Textbook(Layout):
             return _times(self._ones(rows), tree)
         return _times(tree, _transposed(self._ones(columns))) if narrow[-1] != columns else tree
 
+    def _spread(self, a: Expr, sizes: Shape) -> Tree:
+        if is_single(sizes):
+            return self.tree(a)
+        if a == 0:
+            return Apply("zeros", tuple(map(self.tree, sizes)))
+        if is_single(shape(a)):
+            return product_of(self.tree(a), self._ones(*sizes))
+        return self.repeated(self.tree(a), shape(a), sizes)
+
     def _ones(self, *sizes: Expr) -> Tree:
         return Apply("ones", tuple(map(self.tree, sizes)))
 
@@ -153,9 +171,9 @@ class _Textbook(Layout):
         a = term.args[0]
         first = self.tree(a)
         match term:
-            case Product(args=(_, b)) if len(shape(a)) == 2:
+            case MatrixProduct(args=(_, b)) if len(shape(a)) == 2:
                 return _times(first, self.tree(b))
-            case Product(args=(_, b)):
+            case MatrixProduct(args=(_, b)):
                 product = _times(_transposed(first), self.tree(b))
                 return _transposed(product) if shape(term) else product
             case Outer(args=(_, v)):
@@ -167,15 +185,11 @@ class _Textbook(Layout):
                 return _times(first if axis else _transposed(first), self._ones(shape(a)[axis]))
             case Total():
                 return Apply("sum", (first,))
-            case Spread(args=(_, *sizes)) if is_single(shape(term)) or a == 0:
-                return first
-            case Spread(args=(_, *sizes)) if is_single(shape(a)):
-                return product_of(first, self._ones(*sizes))
             case Spread():
-                return self.repeated(first, shape(a), shape(term))
+                return self._spread(a, shape(term))
             case Softmax() | LogSoftmax() | LogSumExp():
-                by_column = term.args[1] == 0 and len(shape(a)) == 2 and shape(a)[1] != 1
-                return Apply(_NAMES[type(term)] + "_columns" * by_column, (first,))
+                is_usual = term.args[1] == usual_axis(shape(a))
+                return Apply(_NAMES[type(term)], (first,)) if is_usual else super().operation(term)
             case OneHot():
                 return Apply("one_hot", (first,))
         return super().operation(term)
@@ -209,26 +223,40 @@ def _transposed(tree: Tree) -> Tree:
     return tree.args[0] if isinstance(tree, Apply) and tree.op == "T" else Apply("T", (tree,))
 
 
-class _TextPrinter(printing.Printer):
+class _TypedPrinter(Printer):
+    def operation(self, tree: Apply) -> str:
+        if tree.op == "·":
+            return " ".join(self.show(factor, POWER) for factor in tree.args)
+        return super().operation(tree)
+
+
+class _TextPrinter(Printer):
     def power(self, base: Tree, exponent: Tree) -> str:
         """With ^, the square of a square matrix would be ambiguous."""
-        return f"{self.show(base, printing.ATOM)}**{self.show(exponent, printing.ATOM)}"
+        return f"{self.show(base, ATOM)}**{self.show(exponent, ATOM)}"
 
 
 class _TexPrinter(TexPrinter):
+    def product(self, factors: Sequence[Tree]) -> str:
+        """A dot product that scales something is bracketed: (xᵀy) z."""
+        *numbers, last = factors
+        return super().product(
+            [*(Apply("list", (f,)) if is_op(f, "@") else f for f in numbers), last]
+        )
+
     def infix(self, op: str, args: Sequence[Tree]) -> str:
-        if op == "T" and is_op(args[0], "ones"):
-            return self.show(args[0]) + r"^{\top}"
-        if op == "@":  # Fractions need no brackets here, but entrywise products do.
-            shown = (self.show(arg, PRODUCT + (not is_op(arg, "/"))) for arg in args)
-            return r" \, ".join(shown)
+        if op in ("@", "odot"):  # Fractions need no brackets here, but other products do.
+            needs = [PRODUCT if is_op(a, "/") or isinstance(a, Derivative) else POWER for a in args]
+            return (r" \, " if op == "@" else r" \odot ").join(map(self.show, args, needs))
         return super().infix(op, args)
 
     def call(self, tree: Apply) -> str:
-        if tree.op == "ones":
-            return r"\mathbf{1}_{" + r" \times ".join(map(self.show, tree.args)) + "}"
-        if tree.op.removesuffix("_columns") not in (*_NAMES.values(), "one_hot") or tree.args[1:]:
+        if tree.op in ("zeros", "ones"):
+            sizes = r" \times ".join(map(self.show, tree.args))
+            return rf"\mathbf{{{int(tree.op == 'ones')}}}_{{{sizes}}}"
+        if tree.op not in (*_NAMES.values(), "one_hot") or tree.args[1:]:
             return super().call(tree)
-        word, by_column, _ = tree.op.partition("_columns")
-        name = rf"\operatorname{{{word.replace('_', '')}}}"
-        return name + r"_{\mathrm{columns}}" * bool(by_column) + self.bracket(self.arguments(tree))
+        name = rf"\operatorname{{{tree.op.replace('_', '')}}}"
+        for _, axis in tree.keywords:
+            name += r"_{\mathrm{rows}}" if axis == ONE else r"_{\mathrm{columns}}"
+        return name + self.bracket(self.show(tree.args[0]))

@@ -10,9 +10,10 @@ from dataclasses import dataclass
 from sympy import Expr
 
 from calc.matrix.terms import (
+    MatrixProduct,
     Outer,
-    Product,
     Reshape,
+    Row,
     Shape,
     Total,
     broadcast,
@@ -95,9 +96,9 @@ def matrix_product(a: Operand, b: Operand) -> Expr:
             f"{a.shape[-1]} and {b.shape[0]} to be equal. {_product_advice(a, b)}"
         )
     if is_row(a.term):
-        vector = Product(Reshape(a.term, a.shape[1]), b.term)
-        return Reshape(vector, 1, *shape(vector)) if shape(vector) else vector
-    return Product(a.term, b.term)
+        vector = MatrixProduct(Reshape(a.term, a.shape[1]), b.term)
+        return Row(vector, 1, *shape(vector)) if shape(vector) else vector
+    return MatrixProduct(a.term, b.term)
 
 
 def _is_outer(a: Operand, b: Operand) -> bool:
@@ -105,7 +106,7 @@ def _is_outer(a: Operand, b: Operand) -> bool:
 
 
 def _fits(a: Operand, b: Operand) -> bool:
-    return a.shape[-1] == b.shape[0] or _is_outer(a, b)
+    return a.shape[-1:] == b.shape[:1] or _is_outer(a, b)
 
 
 def _product_advice(a: Operand, b: Operand) -> str:
@@ -124,6 +125,8 @@ def at_sign(a: Operand, b: Operand) -> Expr:
             "this is ambiguous: for two vectors NumPy reads u @ v.T as a dot product, and a "
             "textbook as an outer one. Write dot(u, v) or outer(u, v)."
         )
+    if is_row(b.term) and not _fits(a, b):  # In NumPy, .T leaves a vector as it is.
+        b = Operand(Reshape(b.term, b.shape[1]), b.text)
     return matrix_product(a, b)
 
 

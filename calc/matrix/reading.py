@@ -12,10 +12,10 @@ from calc.errors import InputError
 from calc.matrix import products
 from calc.matrix.calls import CALLS, Call, Context
 from calc.matrix.nodes import split
+from calc.matrix.printing import as_typed
 from calc.matrix.products import Operand, Unfit
 from calc.matrix.shapes import Declared
 from calc.matrix.terms import Array, Shape, Size, Spread, described, is_single, shape
-from calc.printing import excerpt
 from calc.program import Line, read_program
 from calc.reader import Reader
 from calc.symbolic import to_sympy
@@ -111,6 +111,9 @@ class _TermReader:
 
         defined = {line.name for line in lines}
         mentioned = defined.union(*(names_in(line.tree) for line in lines))
+        for name in sorted(mentioned - defined - declared.keys()):
+            if name.endswith("'") and name[:-1] in {*declared, *defined}:
+                raise InputError(f"{name} has no shape. For a transpose, write {name[:-1]}^T.")
         if unknown := [name for name in declared if name not in mentioned]:
             raise InputError(
                 f"--shape names {unknown[0]}, which is not in the formula. "
@@ -164,7 +167,7 @@ class _TermReader:
         return self.arrays.setdefault(name, Array(name, self._shape(name)))
 
     def _operand(self, tree: Tree) -> Operand:
-        return Operand(self.read(tree), excerpt(tree))
+        return Operand(self.read(tree), as_typed(tree))
 
     def _call(self, tree: Apply) -> Expr:
         if self.text.startswith(r"\sum", tree.at):
@@ -173,7 +176,7 @@ class _TermReader:
         self.summing += sums
         args = [self._operand(part) for arg in tree.args for part in operands("list", arg)]
         self.summing -= sums
-        call = Call(args, {key: excerpt(value) for key, value in tree.keywords}, self.context)
+        call = Call(args, {key: as_typed(value) for key, value in tree.keywords}, self.context)
         term = CALLS[tree.op](call)
         if extra := [*(arg.text for arg in call.args), *call.keywords]:
             raise Unfit(f"{tree.op} has no use for {extra[0]} here. Leave it out.")
@@ -192,7 +195,7 @@ class _TermReader:
                 term = products.at_sign(left, right)
             else:
                 term = products.side_by_side(left, right, dotted=tree.at > 0)
-            left = Operand(term, excerpt(Apply(tree.op, tree.args[:count])))
+            left = Operand(term, as_typed(Apply(tree.op, tree.args[:count])))
         return left.term
 
     def _is_entrywise(self, tree: Apply, a: Operand, b: Operand) -> bool:
@@ -214,7 +217,7 @@ class _TermReader:
         found: dict[str, Operand] = {}
 
         def placeholder(part: Tree) -> Tree:
-            if isinstance(part, Apply) and part.op in CONDITIONS:
+            if isinstance(part, Apply) and part.op in ("neg", *CONDITIONS):
                 return map_args(part, placeholder)
             if not any(isinstance(each, Name) or is_op(each, *CALLS) for each in walk(part)):
                 return part
@@ -244,5 +247,5 @@ class _TermReader:
     def _error(self, tree: Tree, problem: str) -> InputError:
         places = (getattr(part, "at", 0) for part in walk(tree))
         at = next((at for at in places if at), self.line.at)
-        line = f"{self.line.name} = {excerpt(self.line.tree)}"
+        line = f"{self.line.name} = {as_typed(self.line.tree)}"
         return error_at(self.text, at, f"in {line}, {problem}")

@@ -44,7 +44,7 @@ class Operation(Function):  # type: ignore[misc]
     is_real = True
 
 
-class Product(Operation):
+class MatrixProduct(Operation):
     """a @ b. A vector is a row on the left, and a column on the right."""
 
     @classmethod
@@ -64,16 +64,16 @@ class Outer(Operation):
         return _numbers_first(cls, u, v)
 
 
-class Transpose(Operation):
+class Transposed(Operation):
     """Aᵀ, for a matrix."""
 
     @classmethod
     def eval(cls, a: Expr) -> Expr | None:
         match a:
-            case Transpose(args=(inner,)):
+            case Transposed(args=(inner,)):
                 return inner
-            case Product(args=(left, right)):
-                return Product(cls(right), cls(left))
+            case MatrixProduct(args=(left, right)):
+                return MatrixProduct(cls(right), cls(left))
             case Outer(args=(u, v)):
                 return Outer(v, u)
             case Spread(args=(number, rows, columns)) if not shape(number):
@@ -95,6 +95,10 @@ class Reshape(Operation):
         return _numbers_first(lambda rest: cls(rest, *sizes), a)
 
 
+class Row(Reshape):
+    """Row(v, 1, n) is vᵀ, for a vector. Its own transpose is a vector, and not an n×1 matrix."""
+
+
 class Spread(Operation):
     """Spread(a, *shape) is a, repeated to fill that shape."""
 
@@ -111,6 +115,12 @@ class Total(Operation):
 
     @classmethod
     def eval(cls, a: Expr, *axis: Expr) -> Expr | None:
+        if isinstance(a, Total) and not axis:
+            return cls(a.args[0])
+        if isinstance(a, Spread) and not shape(a.args[0]):
+            number, *sizes = a.args
+            count = sizes.pop(axis[0]) if axis else Mul(*sizes)
+            return Spread(count * number, *(sizes if axis else ()))
         return _numbers_first(lambda rest: cls(rest, *axis), a) if shape(a) else a
 
 
@@ -135,11 +145,11 @@ def shape(term: Basic) -> Shape:
     match term:
         case Array():
             return term.sizes
-        case Product(args=(a, b)):
+        case MatrixProduct(args=(a, b)):
             return shape(a)[:-1] + shape(b)[1:]
         case Outer(args=(u, v)):
             return shape(u) + shape(v)
-        case Transpose(args=(a,)):
+        case Transposed(args=(a,)):
             return shape(a)[::-1]
         case Reshape(args=(_, *sizes)) | Spread(args=(_, *sizes)):
             return tuple(sizes)
@@ -170,15 +180,24 @@ def padded(sizes: Shape) -> Shape:
     return (S.One, S.One, *sizes)[-2:]
 
 
+def long_sizes(sizes: Shape) -> Shape:
+    """The shape without its axes of length 1."""
+    return tuple(size for size in sizes if size != 1)
+
+
 def is_single(sizes: Shape) -> bool:
     """Whether the shape holds just one number, as a 1×1 matrix does."""
-    return all(size == 1 for size in sizes)
+    return not long_sizes(sizes)
 
 
 def is_row(term: Expr) -> bool:
     """Whether the term is a transposed vector."""
-    rest = _number_and_rest(term)[1]
-    return isinstance(rest, Reshape) and shape(rest) == (1, *shape(rest.args[0]))
+    return isinstance(_number_and_rest(term)[1], Row)
+
+
+def usual_axis(sizes: Shape) -> int:
+    """What a softmax normalises unless told otherwise: a vector, a lone column, or each row."""
+    return int(len(sizes) == 2 and sizes[1] != 1)
 
 
 def total_along(term: Expr, axis: int) -> Expr:
@@ -202,7 +221,7 @@ def entrywise(term: Expr) -> tuple[Expr, dict[Symbol, Expr]]:
 
     SymPy sorts by name, so the numbering puts larger leaves first: X W + b, not b + X W.
     """
-    found = sorted(leaves(term), key=lambda leaf: (-len(shape(leaf)), -length(leaf)))
+    found = sorted(leaves(term), key=lambda leaf: (-len(long_sizes(shape(leaf))), -length(leaf)))
     symbols = {leaf: Symbol(f"#{index:02}", real=True) for index, leaf in enumerate(found)}
     return term.xreplace(symbols), {symbol: leaf for leaf, symbol in symbols.items()}
 
@@ -218,7 +237,7 @@ def substituted(term: Basic, values: Mapping[Expr, Expr]) -> Basic:
     if not isinstance(term, Expr):  # A condition.
         return result
     # Broadcasting does the work of a Spread that is inside an entrywise formula.
-    result = result.xreplace({a: a.args[0] for a in leaves(result) if isinstance(a, Spread)})
+    result = result.xreplace({a: a.args[0] if isinstance(a, Spread) else a for a in leaves(result)})
     return Spread(result, *shape(term))
 
 

@@ -1,15 +1,15 @@
 """The comparison of symbolic, hand-written and autograd gradients."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
-from chalkgrad.document import Block, Check, paragraph, prose
+from chalkgrad.document import Block, Check, Paragraph, Table, Text, paragraph
 from chalkgrad.present.numbers import json_number, number
 from nets.bridge import NUDGE, TOLERANCE, Agreement, Difference
 
 
 def bridge(agreements: Mapping[str, Agreement]) -> list[Block]:
-    """What was compared, then two checks for each named network."""
+    """What was compared, the gaps for each named network, and a check for each method."""
     introduction = paragraph(
         "Training is only as right as its gradient, so we find the gradient in three independent "
         "ways. The activation and the loss are differentiated as formulas, and those derivatives "
@@ -17,32 +17,49 @@ def bridge(agreements: Mapping[str, Agreement]) -> list[Block]:
         "match the result in every weight, to {tolerance} of its largest entry.",
         tolerance=number(TOLERANCE),
     )
-    checks = [
-        _check(f"{name}: {method} matches the symbolic gradient", difference, agreement)
+    rows = [
+        [name, f"{agreement.weights:,}", _gap(agreement.numpy), _gap(agreement.torch)]
         for name, agreement in agreements.items()
-        for method, difference in (
-            ("NumPy backprop", agreement.numpy),
-            ("torch autograd", agreement.torch),
-        )
     ]
-    return [introduction, *checks]
+    header = ["Network", "Weights", "NumPy backprop", "torch autograd"]
+    caption = "The largest gap to the symbolic gradient, relative to its largest entry."
+    numpy = {name: agreement.numpy for name, agreement in agreements.items()}
+    torch = {name: agreement.torch for name, agreement in agreements.items()}
+    no_gradient = "no network has a gradient to compare"
+    no_torch = "torch is not installed" if any(numpy.values()) else no_gradient
+    return [
+        introduction,
+        Table(header, rows, caption, align="lrrr"),
+        *_remarks(agreements),
+        _check("NumPy backprop", numpy, no_gradient),
+        _check("Autograd in torch", torch, no_torch),
+    ]
 
 
-def _check(name: str, difference: Difference | None, agreement: Agreement) -> Check:
-    name = name[:1].upper() + name[1:]
-    if agreement.numpy is None:
-        return Check(name, None, "at these weights the gradient overflows or is lost in round-off")
-    if difference is None:
-        return Check(name, None, "torch is not installed")
-    detail = f"the largest gap among {agreement.weights:,} weights is {{gap}}"
-    if not difference.ok:
-        detail += f", in {difference.parameter}"
-    if agreement.nudged:
-        detail += (
-            f"; the weights were first moved at random by about {NUDGE:.0%}, because round-off "
-            "blurs the gradient at the given ones"
-        )
-    return Check(name, difference.ok, prose(detail, gap=number(difference.relative, 2)))
+def _gap(difference: Difference | None) -> Text:
+    return number(difference.relative, 2) if difference else "not run"
+
+
+def _remarks(agreements: Mapping[str, Agreement]) -> Iterator[Block]:
+    for name, agreement in agreements.items():
+        if agreement.numpy is None:
+            yield Paragraph(f"For {name}, the gradient overflows or is lost in round-off.")
+        elif agreement.nudged:
+            yield Paragraph(
+                f"For {name}, round-off blurs the gradient, as it does at a minimum. We compared "
+                f"at weights that were moved at random by about {NUDGE:.0%}."
+            )
+
+
+def _check(method: str, differences: Mapping[str, Difference | None], why_not: str) -> Check:
+    title = f"{method} matches the symbolic gradient"
+    compared = {name: difference for name, difference in differences.items() if difference}
+    if not compared:
+        return Check(title, None, why_not)
+    wrong = [f"{name}, most in {d.parameter}" for name, d in compared.items() if not d.ok]
+    if wrong:
+        return Check(title, False, "it differs for " + "; for ".join(wrong))
+    return Check(title, True, "for " + ", ".join(compared))
 
 
 def bridge_data(agreement: Agreement) -> dict[str, Any]:

@@ -82,10 +82,10 @@ def _conventions(derivation: MatrixDerivation) -> str:
     meanings = {
         "": r"Arrays side by side form a matrix product, while $\odot$, fractions, powers and "
         "scalar functions act entry by entry. Vectors are columns.",
-        r"\mathbf{1}_": r"$\mathbf{1}_n$ holds $n$ ones: $\mathbf{1}_n b^{\top}$ repeats a vector $b$ "
-        r"in $n$ rows, and $A^{\top} \mathbf{1}_n$ adds up the $n$ rows of $A$.",
+        r"\mathbf{1}_": r"$\mathbf{1}_n$ holds $n$ ones: $\mathbf{1}_n b^{\top}$ repeats a "
+        r"vector $b$ in $n$ rows, and $A^{\top} \mathbf{1}_n$ adds up the $n$ rows of $A$.",
         r"\mathbf{1}\left[": r"$\mathbf{1}[\ldots]$ is 1 where its condition holds, and else 0.",
-        r"\operatorname{sum}": r"$\operatorname{sum}$ adds up all entries.",
+        r"\operatorname{sum}": r"The function $\operatorname{sum}$ adds up all entries.",
     }
     return " ".join(meaning for sign, meaning in meanings.items() if sign in shown)
 
@@ -204,15 +204,12 @@ def results(derivation: MatrixDerivation, notation: str = "dots") -> list[Block]
 
 def checks(derivation: MatrixDerivation) -> list[Block]:
     checked = derivation.checked
-    sizes = ", ".join(
-        f"{small} for {size}" if size.name.isdigit() else f"{size} = {small}"
-        for size, small in list(checked.sizes.items())[:8]
-    )
+    sizes = ", ".join(rf"{tex(size)} \to {small}" for size, small in [*checked.sizes.items()][:6])
     points = "a seeded point" if checked.points == 1 else f"{checked.points} seeded points"
     detail = prose(
-        "the formula was written out entry by entry{sizes} and differentiated in scalars; every "
-        f"adjoint was compared numerically at {points}, to {check.DIGITS} digits",
-        sizes=f" ({sizes})" if sizes else "",
+        "the formula was written out entry by entry at small sizes{sizes} and differentiated in "
+        f"scalars; every adjoint was compared numerically at {points}, to {check.DIGITS} digits",
+        sizes=(" (", Math(sizes), ")") if sizes else "",
     )
     if checked.wrong:
         wrong = listed([array.name for array in checked.wrong])
@@ -231,9 +228,10 @@ def checks(derivation: MatrixDerivation) -> list[Block]:
 
 def _equation(left: Math, forms: Sequence[Expr], trees: dict[str, Tree] | None = None) -> Equation:
     """left = each distinct form in turn, with the shape beside the first."""
-    first, *others = dict.fromkeys(tex(form, trees) for form in forms)
+    first, *others = dict.fromkeys(tex(form, trees) for form in dict.fromkeys(forms))
     sizes = shape(forms[0])
-    links = [Link(Math(first), ("shape ", Math(_sizes(sizes))) if sizes else "a number")]
+    size = ("shape " if sizes[1:] else "length ", Math(_sizes(sizes))) if sizes else "a number"
+    links = [Link(Math(first), size)]
     return Equation(left, links + [Link(Math(other), "earlier results put in") for other in others])
 
 
