@@ -8,6 +8,9 @@ from calc.timelimit import within
 
 Result = TypeVar("Result")
 
+# For work that is known to end soon, whose result must not change on a busy machine.
+AMPLE = 600
+
 
 class Budget:
     def __init__(self, seconds: float) -> None:

@@ -1,6 +1,7 @@
 """One expectation: first whether it exists, then its value, and last its closed form."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 import sympy
@@ -8,6 +9,7 @@ from sympy import Expr, S
 from sympy.core.relational import Relational
 
 from calc.errors import InputError
+from calc.symbolic import plain
 from proofs.budget import Budget
 from proofs.distributions import Continuous, Discrete, Distribution, Values, x
 from proofs.integrals import Integrals, diverges, is_even, tidy
@@ -36,7 +38,7 @@ class OverDensity:
 
     def __init__(self, distribution: Continuous, activation: Expr, values: Values, budget: Budget):
         self._activation, self._values, self._budget = activation, values, budget
-        density, low, high = distribution.density, distribution.low, distribution.high
+        density, low, high = distribution.formulas
         self.quadrature = Quadrature(density, activation, low, high, values)
         self._distribution = distribution
         self._integrals = Integrals(distribution, values)
@@ -49,12 +51,13 @@ class OverDensity:
         self._integrals.symmetric = bool(proof)
         return proof or None
 
-    def measure(self, g: Statistic) -> Moment:
+    def measure(self, g: Statistic, explain: bool = True) -> Moment:
+        """With `explain`, try to prove that an integral which does not settle is infinite."""
         result = self.quadrature.expect(g)
         if not isinstance(result, Unsettled):
             return Moment("numeric", sympy.Float(result, 25) if result else S.Zero)
-        for end in result.ends:
-            if self._budget.share(0.3).attempt(lambda end=end: diverges(g, end)):  # type: ignore[misc]
+        for end in result.ends if explain else ():
+            if self._budget.share(0.3).attempt(partial(diverges, g, end)):
                 return Moment("undefined", diverges_at=end.point)
         return Moment("undecided")
 
@@ -78,7 +81,9 @@ class OverAtoms:
 
     def __init__(self, distribution: Discrete, activation: Expr, values: Values) -> None:
         self._values = values
-        self._rows = [(at, activation.subs(x, at), p) for at, p in distribution.atoms if p != 0]
+        self._rows = [
+            (at, plain(activation.subs(x, at)), p) for at, p in distribution.atoms if p != 0
+        ]
         for row in self._rows:
             at, output, p = (each.xreplace(values).evalf(6) for each in row)
             if not (p.is_real and p >= 0):
@@ -93,7 +98,7 @@ class OverAtoms:
             excess[-at] = excess.get(-at, 0) - p
         return all(tidy(p) == 0 for p in excess.values())
 
-    def measure(self, g: Statistic) -> Moment:
+    def measure(self, g: Statistic, explain: bool = True) -> Moment:
         return Moment("numeric", self._sum(g).xreplace(self._values).evalf(25))
 
     def prove(self, g: Statistic, measured: Moment, budget: Budget) -> Moment:

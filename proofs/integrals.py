@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 import sympy
-from sympy import Expr, Piecewise, S, Symbol, oo
+from sympy import Expr, Piecewise, Pow, S, Symbol, exp, oo
 from sympy.core.relational import Relational
 
 from proofs.distributions import Continuous, Hint, Values, s, u, x
@@ -12,7 +12,8 @@ from proofs.pieces import smooth_pieces
 from proofs.quadrature import End, Statistic
 
 # Against a named density, SymPy finds nothing for other functions, and takes long to say so.
-INTEGRABLE = (sympy.exp, sympy.sin, sympy.cos, sympy.sinh, sympy.cosh)
+INTEGRABLE = (exp, sympy.sin, sympy.cos, sympy.sinh, sympy.cosh)
+MAX_DEGREE = 12
 
 
 @dataclass(frozen=True)
@@ -62,13 +63,17 @@ class Integrals:
             return _half_moment(density, power, hint)
         if self._distribution.named and not _within_reach(term, density):
             return None
+        integrand = term * density
+        if integrand.has(sympy.log(x)) and (low, high) == (0, oo):  # As for a log-normal.
+            w = Symbol("w", real=True)
+            return sympy.integrate(sympy.powsimp(integrand.subs(x, exp(w)) * exp(w)), (w, -oo, oo))
         # A variable of known sign lets SymPy combine powers and pick the right branches.
         variable = u if low.is_nonnegative else x
-        integrand = (term * density).xreplace({x: variable})
-        result = sympy.integrate(integrand, (variable, low, high), meijerg=high == oo or None)
-        if result.has(sympy.Integral) and not isinstance(result, Piecewise) and high == oo:
-            result = sympy.integrate(integrand, (variable, low, high), meijerg=False)
-        return result
+        integral = sympy.Integral(integrand.xreplace({x: variable}), (variable, low, high))
+        if high != oo:
+            return integral.doit()
+        result = integral.doit(meijerg=True)  # Much the quickest method, where it works.
+        return integral.doit(meijerg=False) if isinstance(result, sympy.Integral) else result
 
     def _case_that_holds(self, result: Expr | None) -> ClosedForm | None:
         """SymPy answers by cases where the parameters matter: keep ours, and its condition."""
@@ -82,6 +87,10 @@ class Integrals:
                 if holds:
                     result = formula
                     break
+        # The antiderivative x^e at the end 0.
+        vanishing = [power for power in result.atoms(Pow) if power.base == 0]
+        conditions |= {(power.exp > 0).canonical for power in vanishing}
+        result = result.xreplace(dict.fromkeys(vanishing, S.Zero))
         unusable = (sympy.Integral, sympy.meijerg, sympy.hyper, sympy.exp_polar, sympy.I, Piecewise)
         if result.has(*unusable, S.NaN, oo, -oo, sympy.zoo):
             return None
@@ -118,7 +127,7 @@ def _half_moment(density: Expr, power: int, hint: Hint) -> Expr | None:
         return None
     # M(t) = E[exp(t X / s)] = E[u^t], whose derivatives at 0 are the moments of X / s.
     t = Symbol("t", positive=True)
-    measure = sympy.factor(measure.rewrite(sympy.exp))
+    measure = sympy.factor(measure.rewrite(exp))
     generating = sympy.integrate(u**t * measure, (u, 0, hint.high), meijerg=True, conds="none")
     series = sympy.gammasimp(generating).series(t, 0, power + 1)
     return s**power * sympy.factorial(power) * series.coeff(t, power) / 2
@@ -150,4 +159,9 @@ def tidy(formula: Expr) -> Expr:
     formula = sympy.expand(formula.replace(sympy.erfc, lambda z: 1 - sympy.erf(z)))
     if formula.has(sympy.gamma):
         formula = sympy.gammasimp(formula)
-    return min(sympy.factor(formula), sympy.factor_terms(formula), key=sympy.count_ops)
+    forms = [sympy.factor_terms(formula)]
+    # Factoring takes exp(-900 s) for a power of exp(s), and has no end for such a degree.
+    degrees = [abs(each.as_base_exp()[1].as_coeff_Mul()[0]) for each in formula.atoms(Pow, exp)]
+    if max(degrees, default=0) <= MAX_DEGREE and sympy.count_ops(formula) < 100:
+        forms.insert(0, sympy.factor(formula))
+    return min(forms, key=sympy.count_ops)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable
+from functools import reduce
 
 import sympy
 from sympy import Add, Expr, Piecewise, S, log
@@ -25,6 +26,8 @@ def log_of(product: Expr, signs: Signs) -> Expr:
         return _times(product.exp, log_of(product.base, signs))
     if isinstance(product, sympy.exp):
         return product.args[0]
+    if isinstance(product, sympy.Abs | _abs):
+        return log_of(product.args[0], signs)
     if isinstance(product, sympy.gamma):
         return sympy.loggamma(product.args[0])
     if isinstance(product, Piecewise):  # Data never fall where the density is 0.
@@ -43,6 +46,8 @@ def with_logs_split(loss: Expr, signs: Signs) -> Expr:
     weights: dict[Expr, Expr] = defaultdict(lambda: S.Zero)
     for term in Add.make_args(loss):
         weight, logarithm = _around_log(term)
+        if weight.has(Piecewise):
+            weight = weight.replace(log, lambda argument: log_of(argument, signs))
         split = log_of(logarithm.args[0], signs) if logarithm != 1 else S.One
         for part in Add.make_args(split):
             inner, logarithm = _around_log(part)
@@ -53,7 +58,8 @@ def with_logs_split(loss: Expr, signs: Signs) -> Expr:
 
 def _weighted(weight: Expr, logarithm: Expr) -> Expr:
     """An exponent keeps its form: -(1 - y) log(1 - p), and not (y - 1) log(1 - p)."""
-    return sympy.Mul(-1, -weight, logarithm) if weight.is_Add else weight * logarithm
+    has_minus = weight.is_Add and any(term.could_extract_minus_sign() for term in weight.args)
+    return sympy.Mul(-1, -weight, logarithm) if has_minus else weight * logarithm
 
 
 def with_constants_joined(constant: Expr) -> Expr:
@@ -69,10 +75,19 @@ def with_constants_joined(constant: Expr) -> Expr:
     return Add(*rest, *(weight * log(product) for weight, product in products.items()))
 
 
-def stable_form(loss: Expr) -> Expr:
+def stable_form(loss: Expr, signs: Signs) -> Expr:
     """An equal formula in which no large number is formed only to have its logarithm taken."""
+
+    def mixture(argument: Expr) -> Expr:
+        """The components of a mixture can all underflow, but their logarithms cannot."""
+        terms = Add.make_args(argument)
+        if terms[1:] and all(t.is_Mul and t.has(sympy.exp) and signs(t) == {1} for t in terms):
+            return reduce(_logsumexp, (log_of(term, signs) for term in terms))
+        return log(argument)
+
     symbols = {each.name: each for each in loss.free_symbols}
-    return to_sympy(stable(from_sympy(loss)), symbols).replace(log, _stable_log)
+    tree = stable(from_sympy(loss.replace(log, mixture)))
+    return to_sympy(tree, symbols).replace(log, _stable_log)
 
 
 def _stable_log(argument: Expr) -> Expr:

@@ -10,7 +10,7 @@ from sympy import Add, Expr, Rational, S, Symbol
 
 from calc.errors import InputError
 from calc.numeric import evaluate
-from calc.symbolic import from_sympy, sympy_function
+from calc.symbolic import from_sympy, symbol, sympy_function
 from proofs.distributions import Values
 from proofs.likelihoods import Likelihood, Support
 from proofs.logarithms import log_of, stable_form, with_constants_joined, with_logs_split
@@ -58,10 +58,11 @@ class Loss:
 
     @property
     def squared_error_weight(self) -> Expr | None:
-        """The constant c, if the loss is c · (y - μ)² for its only parameter μ."""
+        """The c, if the loss is c · (y - μ)² in every row, for its only parameter μ."""
         (y, *_), (mu, *others) = self.likelihood.observed, self.likelihood.learned
         weight = self.natural.loss.diff(mu, 2) / 2
-        if others or weight.has(y, mu):
+        per_row = {y, mu, symbol("x")}
+        if others or (weight + self.dropped).has(*per_row) or _sign(weight, self.points[0]) <= 0:
             return None
         return weight if sympy.expand(self.natural.loss - weight * (y - mu) ** 2) == 0 else None
 
@@ -90,7 +91,7 @@ def derive_loss(likelihood: Likelihood) -> Loss:
         with_constants_joined(dropped),
         _differentiated(natural, likelihood.learned),
         _differentiated(linked, likelihood.outputs),
-        _differentiated(stable_form(linked), likelihood.outputs),
+        _differentiated(stable_form(linked, signs), likelihood.outputs),
         points,
     )
 

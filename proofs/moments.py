@@ -9,10 +9,9 @@ from sympy import Expr, S, Symbol
 from sympy.core.relational import Relational
 
 from calc.errors import InputError
-from calc.symbolic import plain
 from proofs.budget import Budget
 from proofs.distributions import Continuous, Distribution, Values, s
-from proofs.expectation import Moment, agree, expectations
+from proofs.expectation import Expectations, Moment, agree, expectations
 from proofs.integrals import tidy
 from proofs.quadrature import BITS, Statistic
 from proofs.sampling import Estimate, monte_carlo
@@ -31,7 +30,7 @@ STATISTICS: dict[str, Statistic] = {  # In the order in which they get SymPy's t
 
 @dataclass(frozen=True)
 class Moments:
-    """Formulas are in the distribution's own parameters, and numbers are at `values`."""
+    """Numbers are at `values`. Formulas for a named distribution are in σ, if it has one."""
 
     distribution: Distribution
     values: Values
@@ -44,6 +43,7 @@ class Moments:
     variance: Moment = UNDECIDED
     gain: Moment = UNDECIDED
     sampled: Estimate | None = None  # Of the second moment.
+    in_scale: tuple[Moment, Moment] = UNDECIDED, UNDECIDED  # Var[X] and E[B²], still in s.
 
     @property
     def normalised(self) -> bool | None:
@@ -60,17 +60,8 @@ class Moments:
     @property
     def conditions(self) -> frozenset[Relational]:
         moments = self.input_variance, self.mean, self.second
-        found = frozenset().union(*(self.in_sigma(moment).conditions for moment in moments))
+        found = frozenset().union(*(moment.conditions for moment in moments))
         return frozenset(a for a in found if not any(_implies(b, a) for b in found - {a}))
-
-    def in_sigma(self, moment: Moment) -> Moment:
-        """For a named distribution, the formula with the scale s written in terms of σ."""
-        variance = self.input_variance.formula
-        if not self.distribution.named or variance is None or moment.formula is None:
-            return moment
-        scale = {s: sigma / sympy.sqrt(variance.xreplace({s: S.One}))}
-        conditions = frozenset(each.xreplace(scale) for each in moment.conditions)
-        return replace(moment, formula=tidy(moment.formula.xreplace(scale)), conditions=conditions)
 
 
 def _implies(a: Relational, b: Relational) -> bool:
@@ -81,46 +72,62 @@ def _implies(a: Relational, b: Relational) -> bool:
 
 
 def find_moments(
-    activation: Expr, distribution: Distribution, values: Values, seed: int, budget: Budget
+    activation: Expr,
+    distribution: Distribution,
+    values: Values,
+    seed: int,
+    budget: Budget,
+    brief: bool = False,
 ) -> Moments:
-    """A named distribution is scaled to the standard deviation `values[sigma]`, if it has one."""
-    found = budget.run(lambda: _find(activation, distribution, values, seed, budget.share(0.9)))
-    return found or Moments(distribution, values)
+    """A named distribution is scaled to the standard deviation `values[sigma]`, if it has one.
+
+    With `brief`, as for a row of a table, no closed form is sought for the mean of B.
+    """
+
+    def work(budget: Budget) -> Moments | None:
+        point = _scaled(distribution, values, budget) if distribution.named else values
+        over = expectations(distribution, activation, point, budget)
+        total = over.measure(STATISTICS["total"])
+        if not distribution.named:
+            _refuse_unless_one(total)
+        if total.status == "undecided":
+            return None
+        sampled = monte_carlo(activation, distribution, point, over, seed)
+        return _completed(Moments(distribution, point, sampled=sampled), over, budget, brief)
+
+    return budget.run(lambda: work(budget.share(0.9))) or Moments(distribution, values)
 
 
-def _find(
-    activation: Expr, distribution: Distribution, values: Values, seed: int, budget: Budget
-) -> Moments:
-    if distribution.named:
-        values = _scaled(distribution, values, budget)
-    over = expectations(distribution, plain(activation), values, budget)
-    total = over.measure(STATISTICS["total"])
-    if not distribution.named:
-        _refuse_unless_one(total)
-    if total.status == "undecided":
-        return Moments(distribution, values)
-
+def _completed(row: Moments, over: Expectations, budget: Budget, brief: bool) -> Moments:
+    """All numbers come first, so that they do not depend on how long SymPy takes."""
     found = {name: over.measure(g) for name, g in STATISTICS.items()}
-    input_variance = _about(
-        found["input_mean"], found["input_second"], over.measure, lambda x, b: x
-    )
-    variance = _about(found["mean"], found["second"], over.measure, lambda x, b: b)
-    sampled = monte_carlo(activation, distribution, values, over, seed)
-
+    of_x = _about_mean(over, lambda x, b: x, found["input_mean"], found["input_second"])
+    of_b = _about_mean(over, lambda x, b: b, found["mean"], found["second"])
     symmetric, patience = over.symmetric(), budget.share(0.7)
-    found = {name: over.prove(STATISTICS[name], each, patience) for name, each in found.items()}
-    input_variance = _with_formula(
-        input_variance, lambda a, b: b - a**2, found["input_mean"], found.pop("input_second")
-    )
-    return Moments(
-        distribution,
-        values,
-        symmetric,
-        input_variance=input_variance,
-        variance=_with_formula(variance, lambda a, b: b - a**2, found["mean"], found["second"]),
-        gain=_gain(input_variance, found["second"]),
-        sampled=sampled,
-        **found,
+    for name, g in STATISTICS.items():
+        if not (brief and name == "mean"):
+            found[name] = over.prove(g, found[name], patience)
+
+    def spread(mean: Expr, second: Expr) -> Expr:
+        return second - mean**2
+
+    of_x = _with_formula(of_x, spread, found["input_mean"], found["input_second"])
+    in_scale = of_x, found["second"]
+    if row.distribution.named and of_x.formula is not None:
+        scale = {s: sigma / sympy.sqrt(of_x.formula.xreplace({s: S.One}))}
+        found = {name: _substituted(moment, scale) for name, moment in found.items()}
+        of_x = _substituted(of_x, scale)
+    return replace(
+        row,
+        in_scale=in_scale,
+        symmetric=symmetric,
+        total=found["total"],
+        input_mean=found["input_mean"],
+        input_variance=of_x,
+        mean=found["mean"],
+        second=found["second"],
+        variance=_with_formula(of_b, spread, found["mean"], found["second"]),
+        gain=_gain(of_x, found["second"]),
     )
 
 
@@ -128,7 +135,7 @@ def _scaled(distribution: Distribution, values: Values, budget: Budget) -> Value
     """Add the scale s that gives the variance σ². With no variance, s is σ itself."""
     values = {**distribution.shape, sigma: S.One, **values}
     over = expectations(distribution, S.Zero, {**values, s: S.One}, budget)
-    variance = over.measure(STATISTICS["input_second"]).value or S.One
+    variance = over.measure(STATISTICS["input_second"], explain=False).value or S.One
     scale = (values[sigma] / sympy.sqrt(variance)).evalf(25)
     # Where s is an end of the support, rounding must not put the density's own end elsewhere.
     unbounded = isinstance(distribution, Continuous) and distribution.high.is_infinite
@@ -143,21 +150,19 @@ def _refuse_unless_one(total: Moment) -> None:
         )
     if total.value is not None and not agree(total.value, S.One, 1e-9):
         raise InputError(
-            f"The total probability is {total.value:.10g}, not 1. A density must integrate to 1 "
-            "over its --support, and probabilities must sum to 1: check the constant factor."
+            f"The total probability is {float(total.value):.10g}, not 1. Check the constant "
+            "factor and the --support of a density, or the sum of the probabilities."
         )
 
 
-def _about(
-    mean: Moment, second: Moment, measure: Callable[[Statistic], Moment], of: Statistic
-) -> Moment:
+def _about_mean(over: Expectations, of: Statistic, mean: Moment, second: Moment) -> Moment:
     """The variance, measured about the mean: E[B²] - E[B]² would cancel if the mean is large."""
     if second.value is None or mean.value is None:
         return second if second.value is None else mean
     if mean.value == 0:
         return second
     centre = mpf(mean.value, prec=BITS)
-    variance = measure(lambda x, b: (of(x, b) - centre) ** 2)
+    variance = over.measure(lambda x, b: (of(x, b) - centre) ** 2)
     constant = variance.value is not None and variance.value < 1e-30 * second.value
     return replace(variance, value=S.Zero) if constant else variance
 
@@ -168,6 +173,13 @@ def _with_formula(measured: Moment, combine: Callable[..., Expr], *parts: Moment
     formula = tidy(combine(*(part.formula for part in parts)))
     conditions = frozenset().union(*(part.conditions for part in parts))
     return Moment("proved", measured.value, formula, conditions)
+
+
+def _substituted(moment: Moment, values: Values) -> Moment:
+    if moment.formula is None:
+        return moment
+    conditions = frozenset(each.xreplace(values) for each in moment.conditions) - {S.true}
+    return replace(moment, formula=tidy(moment.formula.xreplace(values)), conditions=conditions)
 
 
 def _gain(input_variance: Moment, second: Moment) -> Moment:

@@ -1,20 +1,26 @@
 """Cutting an interval at the kinks of some formulas, so that each is smooth on every piece."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import combinations, pairwise
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from itertools import pairwise
 
 import sympy
 from mpmath import mp
-from sympy import Abs, Expr, Heaviside, Max, Min, Piecewise, Rational, S, sign
+from sympy import Abs, Expr, Piecewise, Rational, S
+from sympy.core.function import AppliedUndef
 from sympy.core.relational import Relational
 from sympy.solvers.solveset import invert_real
 
+from calc.symbolic import TableFunction, plain
 from proofs.distributions import Values, x
 from proofs.precise import compiled
 
-SWITCHES = (Abs, sign, Heaviside, Max, Min, Piecewise)
+CALLS = (TableFunction, AppliedUndef)  # What `plain` writes out.
+SWITCHES = (*CALLS, Piecewise, Abs)
 SCAN = [Rational(k, 8) for k in range(-320, 321)]  # Where to look for roots that have no formula.
+
+Cases = Sequence[tuple[Expr, Expr]]  # (formula, condition)
 
 
 @dataclass(frozen=True)
@@ -28,27 +34,33 @@ class Piece:
 
 
 def smooth_pieces(formulas: Sequence[Expr], low: Expr, high: Expr, values: Values) -> list[Piece]:
-    """The pieces in order. Symbolic parameters stay, and `values` settles each comparison."""
+    """The pieces in order, in SymPy's own functions.
+
+    Symbolic parameters stay, and `values` settles each comparison. Kinks are resolved one at a time
+    from the inside, since SymPy is slow and unsure with cases that depend on other cases.
+    """
     return list(_split(Piece(low, high, tuple(formulas)), values))
 
 
 def _split(piece: Piece, values: Values) -> Iterator[Piece]:
     switch = next(_simple_switches(piece.formulas), None)
     if switch is None:
-        yield piece
+        yield replace(piece, formulas=tuple(map(plain, piece.formulas)))
         return
-    gaps = _gaps(switch)
+    cases = _cases(switch)
+    gaps = _gaps(cases)
     found = [roots(gap, values) for gap in gaps]
     exact = piece.exact and all(complete for _, complete in found)
     marks = {piece.low, piece.high}.union(*(points for points, _ in found))
     ordered = sorted(marks, key=lambda mark: (_at(mark, values), str(mark)))
-    order = {low <= high for low, high in pairwise(ordered) if low.is_finite and high.is_finite}
+    order = {_sign_of(high - low, values) for low, high in pairwise(ordered)}
     for low, high in pairwise(ordered[ordered.index(piece.low) : ordered.index(piece.high) + 1]):
         if _at(low, values) == _at(high, values):
             continue
         inside = _inside(low, high)
         signs = {_sign_of(gap.xreplace({x: inside}), values) for gap in gaps}
-        branch = _branch(switch, {x: inside.xreplace(values), **values})
+        point = {x: inside.xreplace(values), **values}
+        branch = next((to for to, test in cases if test.xreplace(point) == S.true), S.NaN)
         formulas = tuple(formula.xreplace({switch: branch}) for formula in piece.formulas)
         conditions = (piece.conditions | order | signs) - {S.true}
         yield from _split(Piece(low, high, formulas, conditions, exact), values)
@@ -63,35 +75,33 @@ def _simple_switches(formulas: Sequence[Expr]) -> Iterator[Expr]:
 
     for formula in formulas:
         for switch in switches(formula):
-            if not any(True for gap in _gaps(switch) for _ in switches(gap)):
+            deciding = _gaps(switch.args) if isinstance(switch, Piecewise) else switch.args
+            if not any(True for part in deciding for _ in switches(part)):
                 yield switch
 
 
-def _gaps(switch: Expr) -> list[Expr]:
-    """The formulas whose signs pick the branch."""
-    if isinstance(switch, Piecewise):
-        tests = set().union(*(condition.atoms(Relational) for _, condition in switch.args))
-        return [test.lhs - test.rhs for test in tests]
-    if isinstance(switch, Max | Min):
-        return [a - b for a, b in combinations(switch.args, 2)]
-    return [switch.args[0]]
+def _cases(switch: Expr) -> Cases:
+    """A function with no kink, such as the sigmoid, has a single case."""
+    if isinstance(switch, CALLS):
+        switch = sympy.piecewise_fold(plain(switch))
+    if isinstance(switch, Abs):
+        return [(switch.args[0], switch.args[0] > 0), (-switch.args[0], S.true)]
+    return list(switch.args) if isinstance(switch, Piecewise) else [(switch, S.true)]
 
 
-def _branch(switch: Expr, point: Values) -> Expr:
-    if isinstance(switch, Piecewise):
-        return next((value for value, test in switch.args if test.xreplace(point) == S.true), S.NaN)
-    if isinstance(switch, Max | Min):
-        choose = max if isinstance(switch, Max) else min
-        return choose(switch.args, key=lambda choice: _at(choice, point))
-    side = sign(_at(switch.args[0], point))
-    return side * switch.args[0] if isinstance(switch, Abs) else switch.func(side)
+def _gaps(cases: Cases) -> list[Expr]:
+    """The formulas whose signs pick the case."""
+    return [test.lhs - test.rhs for _, tests in cases for test in tests.atoms(Relational)]
 
 
 def _sign_of(gap: Expr, values: Values) -> Relational:
-    if not gap.free_symbols:
+    """That the gap keeps the sign that it has, in one standard form, such as a ≤ 1."""
+    if not gap.free_symbols or gap.is_infinite:
         return S.true
-    gap = sympy.factor(gap)
-    return (gap >= 0 if _at(gap, values) >= 0 else gap <= 0).canonical
+    factors = sympy.Mul.make_args(sympy.factor_terms(gap))
+    gap = sympy.Mul(*(each for each in factors if not (each.is_positive or each.is_negative)))
+    constant, rest = (gap / abs(gap.as_coeff_Add()[1].as_coeff_Mul()[0] or 1)).as_coeff_Add()
+    return (rest >= -constant if _at(gap, values) >= 0 else rest <= -constant).canonical
 
 
 def _inside(low: Expr, high: Expr) -> Expr:
@@ -132,6 +142,7 @@ def _solve(formula: Expr) -> list[Expr] | None:
     return list(solutions) if left == x and solutions.is_FiniteSet else None
 
 
+@lru_cache(maxsize=64)
 def _scan(formula: Expr) -> list[Expr]:
     function = compiled(formula)
     with mp.workdps(30):

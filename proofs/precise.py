@@ -1,6 +1,7 @@
 """Formulas in x as mpmath functions that are fast, and safe to call far out in a tail."""
 
 from collections.abc import Callable
+from functools import lru_cache
 
 import sympy
 from mpmath import mp, mpf
@@ -13,6 +14,7 @@ COSTLY = "exp sin cos tan cot sec csc sinh cosh tanh coth sech csch erf erfc gam
 LARGEST = 400  # An argument past 2^400 counts as infinite.
 
 
+@lru_cache(maxsize=64)
 def compiled(formula: Expr) -> Callable[[mpf], mpf]:
     """The formula at mpmath's current precision. At a pole it gives NaN."""
     formula = formula.replace(

@@ -5,10 +5,11 @@ converges even where the integrand is singular at an end, or has a heavy tail. A
 once its terms have died out at both ends, and halving the step no longer changes it.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any
 
 import sympy
@@ -24,7 +25,7 @@ BITS = 90
 END_BITS = 3000  # How closely an end other than 0 can be approached.
 REACHES = (4.5, 6.0, 8.0, 10.0)  # In t. The first spans distances from 1e-19 to 1e19.
 STEPS = [2.0**-level for level in range(2, 11)]
-NEGLIGIBLE = 1e-16
+NEGLIGIBLE = 1e-17
 TOLERANCE = 1e-12
 
 # A function of the input x and the activation's output b, for numbers and formulas alike.
@@ -43,7 +44,7 @@ class End:
 
 @dataclass(frozen=True)
 class Unsettled:
-    """No sum can be trusted. At `ends`, if there are any, the terms do not die out."""
+    """No sum can be trusted. At `ends`, if any, the terms die out slowly or never."""
 
     ends: tuple[End, ...] = ()
 
@@ -61,19 +62,19 @@ class Quadrature:
         ]
 
     def expect(self, g: Statistic) -> mpf | Unsettled:
+        suspects: dict[End, None] = {}
         with mp.workprec(BITS):
             for reach in REACHES:
-                coarse = self._terms(g, _grid(reach, STEPS[0]))
-                size = mp.fsum((term for term in coarse if mp.isfinite(term)), absolute=True)
-                alive = [
-                    rule.end(t)
-                    for rule in self._rules
-                    for t in (-reach, reach)
-                    if not abs(rule.term(g, t)) <= NEGLIGIBLE * size
-                ]
-                if not alive:
-                    return self._refine(g, reach, coarse)
-            return Unsettled(tuple(alive))
+                grid = _grid(reach, STEPS[0])
+                terms = {(rule, t): rule.term(g, t) for rule in self._rules for t in grid}
+                small = NEGLIGIBLE * mp.fsum(filter(mp.isfinite, terms.values()), absolute=True)
+                alive = {node: term for node, term in terms.items() if not abs(term) <= small}
+                ends = [rule.end(t) for rule, t in alive if abs(t) == reach]
+                if not ends:
+                    total = _refine(g, alive)
+                    return Unsettled(tuple(suspects)) if total is None else total
+                suspects |= dict.fromkeys(ends)
+        return Unsettled(tuple(suspects))
 
     def masses(self) -> list[tuple[float, float]]:
         """(x, probability near x) in order: the distribution as a fine table."""
@@ -82,20 +83,29 @@ class Quadrature:
             nodes = [rule.node(t) for rule in self._rules for t in _grid(REACHES[1], step)]
         return sorted((float(point), float(mass) * step) for point, _, mass in nodes if mass > 0)
 
-    def _refine(self, g: Statistic, reach: float, terms: list[mpf]) -> mpf | Unsettled:
-        total, size = mp.fsum(terms), mp.fsum(terms, absolute=True)
-        for step in STEPS[1:]:
-            terms = self._terms(g, _grid(reach, step)[1::2])
-            old, new = total, mp.fsum(terms)
-            total, size = old + new, size + mp.fsum(terms, absolute=True)
-            if not mp.isfinite(total):
-                break
-            if abs(new - old) <= TOLERANCE * size and step <= 2**-4:
-                return total * step if abs(total) > 10 * NEGLIGIBLE * size else mp.zero
-        return Unsettled()
 
-    def _terms(self, g: Statistic, grid: list[float]) -> list[mpf]:
-        return [rule.term(g, t) for rule in self._rules for t in grid]
+def _refine(g: Statistic, coarse: dict[tuple["_Rule", float], mpf]) -> mpf | None:
+    """Halve the step, in the range of each piece where its terms are not negligible."""
+    terms: dict[_Rule, list[mpf]] = defaultdict(list)
+    windows: dict[_Rule, tuple[float, float]] = {}
+    for (rule, t), term in coarse.items():
+        terms[rule].append(term)
+        windows[rule] = windows.get(rule, (t - STEPS[0],))[0], t + STEPS[0]
+    for step in STEPS[1:]:
+        # Opposite poles can cancel, so each piece must settle by itself, and so must ∫ |g| p.
+        change = change_in_size = mp.zero
+        for rule, (first, last) in windows.items():
+            new = [rule.term(g, first + k * step) for k in range(1, int((last - first) / step), 2)]
+            change += abs(mp.fsum(new) - mp.fsum(terms[rule]))
+            change_in_size += abs(mp.fsum(new, absolute=True) - mp.fsum(terms[rule], absolute=True))
+            terms[rule] += new
+        every = list(chain.from_iterable(terms.values()))
+        total, size = mp.fsum(every), mp.fsum(every, absolute=True)
+        if not mp.isfinite(size):
+            break
+        if change <= TOLERANCE * size and change_in_size <= size / 300 and step <= 2**-4:
+            return total * step if abs(total) > 100 * NEGLIGIBLE * size else mp.zero
+    return None
 
 
 class _Rule:
@@ -135,14 +145,14 @@ class _Rule:
             output = self._activation(point) if density else mp.zero
         for name, value in (("density", density), ("activation", output)):
             if isinstance(value, mp.mpc):
-                raise InputError(f"The {name} is not a real number {self._place(point)}.")
+                raise InputError(f"The {name} is not a real number {self._place()}.")
         if density < 0:
-            raise InputError(f"The density is negative {self._place(point)}.")
+            raise InputError(f"The density is negative {self._place()}.")
         return point, output, density * slope
 
-    def _place(self, point: mpf) -> str:
+    def _place(self) -> str:
         low, high = (f"{float(end):g}" for end in self._ends)
-        return f"at {mp.nstr(point, 4)}, between {low} and {high}"
+        return f"somewhere between {low} and {high}"
 
 
 @cache

@@ -34,6 +34,12 @@ LINK_FOR = {
     (False, False): "sigmoid",
     (True, False): "tanh",
 }
+# The links whose values lie within the range of each of those.
+WITHIN = {
+    "exp": ("exp", "softplus", "sigmoid"),
+    "sigmoid": ("sigmoid",),
+    "tanh": ("tanh", "sigmoid"),
+}
 
 
 def total_probability(likelihood: Likelihood, values: Values) -> float | None:
@@ -45,12 +51,12 @@ def total_probability(likelihood: Likelihood, values: Values) -> float | None:
     if others:
         points = ({**values, **outcome} for outcome in outcomes(likelihood, values))
         return float(sum(value_at(likelihood.density, point) for point in points))
-    density = plain(likelihood.density).xreplace({**values, y: x})
+    density = likelihood.density.xreplace({**values, y: x})
     low, high = support.low.xreplace(values), support.high.xreplace(values)
     if density.has(S.NaN, S.ComplexInfinity) or not low < high:
         return None
     if support.whole:
-        return _sum(density, int(low), high)
+        return _sum(plain(density), int(low), high)
     try:
         total = Quadrature(density, S.Zero, low, high, {}).expect(lambda x, _: 1)
     except InputError:
@@ -97,17 +103,27 @@ def _with_links(likelihood: Likelihood) -> Likelihood:
         found = (total_probability(likelihood, {**start, parameter: each}) for each in numbers)
         return all(same_total(total, expected) for total in found)
 
-    links = dict(likelihood.links)
+    links = {}
     for each in likelihood.learned:
-        if each in links or each in likelihood.trial:
-            continue
         name = LINK_FOR[allows(each, Rational(-3, 5), S.Zero), allows(each, Rational(7, 2))]
         if name != "identity":
-            links[each] = link_for(each, name, likelihood)
+            links[each] = _link(each, name, likelihood)
     return replace(likelihood, links=links)
 
 
-def link_for(parameter: Symbol, name: str, likelihood: Likelihood) -> Link:
+def with_link(likelihood: Likelihood, parameter: Symbol, name: str) -> Likelihood:
+    """With another link for one parameter. The identity leaves it to the user to stay in range."""
+    links = dict(likelihood.links)
+    old = links.pop(parameter, None)
+    if name != "identity":
+        if old is not None and name not in WITHIN[old.name]:
+            choices = ", ".join(WITHIN[old.name])
+            raise InputError(f"The {name} link takes {parameter} out of its range. Use {choices}.")
+        links[parameter] = _link(parameter, name, likelihood)
+    return replace(likelihood, links=links)
+
+
+def _link(parameter: Symbol, name: str, likelihood: Likelihood) -> Link:
     """The link, with a name for the network's output that is not yet in use."""
     taken = {names.key(each.name) for each in likelihood.density.free_symbols}
     suffix = names.key(parameter.name).replace("_", "")

@@ -26,7 +26,8 @@ def monte_carlo(
     activation: Expr, distribution: Distribution, values: Values, over: Expectations, seed: int
 ) -> Estimate | None:
     """None if B² has no finite variance, for then the estimate has no error bar."""
-    second, fourth = (over.measure(g).value for g in (lambda x, b: b**2, lambda x, b: b**4))
+    second = over.measure(lambda x, b: b**2, explain=False).value
+    fourth = over.measure(lambda x, b: b**4, explain=False).value
     if second is None or fourth is None or not 1e-300 < fourth < 1e300:
         return None
     draws = _draw(distribution, values, over, np.random.default_rng(seed))

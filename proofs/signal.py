@@ -15,10 +15,10 @@ from sympy import Expr
 from calc.code import lambdify
 from proofs.distributions import Array, x
 
-LAYERS, WIDTH, BATCH = 50, 400, 32
+LAYERS, WIDTH, BATCH = 50, 400, 16
 FACTORS = {"too small": 0.5, "right": 1.0, "too large": 2.0}  # Of the right variance.
 
-_Z = np.linspace(-10, 10, 1001)
+_Z = np.linspace(-10, 10, 1000)  # It avoids 0, where an activation may jump or have a pole.
 _WEIGHTS = np.exp(-(_Z**2) / 2) / np.exp(-(_Z**2) / 2).sum()
 
 

@@ -37,7 +37,8 @@ def moment_rows(
     rows: list[Moments] = []
     for distribution in distributions:
         share = budget if distribution is distributions[-1] else budget.share(0.5)
-        rows.append(find_moments(activation, distribution, values, seed, share))
+        brief = len(distributions) > 1 and distribution.name != "normal"
+        rows.append(find_moments(activation, distribution, values, seed, share, brief))
         progress(len(rows) / len(distributions))
     return rows
 
@@ -47,25 +48,25 @@ def own_moments(
 ) -> Moments:
     """For a user's distribution, whose symbolic parameters are taken to be positive.
 
-    Its numbers need values for those. Large ones give most tails their moments, and if they make
-    no distribution, as in place of a probability, small ones are tried.
+    Its numbers need values for those. Large, rising ones give most tails their moments. If they
+    make no distribution, as in place of a probability, small and falling ones are tried.
     """
     symbols = set().union(*(each.free_symbols for each in distribution.formulas)) - {x}
     positive = {each: Symbol(each.name, positive=True) for each in sorted(symbols, key=str)}
     activation, distribution = activation.xreplace(positive), distribution.substituted(positive)
     values = {each: value for each, value in values.items() if each not in positive}
 
-    def at_values_from(first: Expr, step: Expr) -> Moments:
-        trial = {each: first + k * step for k, each in enumerate(positive.values())}
+    def at_values(number: Callable[[int], Expr]) -> Moments:
+        trial = {each: number(k) for k, each in enumerate(positive.values())}
         return find_moments(activation, distribution, {**values, **trial}, seed, budget)
 
     try:
-        return at_values_from(Rational(11, 2), Rational(1))
+        return at_values(lambda k: Rational(11, 2) + k)
     except InputError:
         if not positive:
             raise
     try:
-        return at_values_from(Rational(1, 5), Rational(1, 10))
+        return at_values(lambda k: Rational(1, 5 + 3 * k))
     except InputError as error:
         names = ", ".join(map(str, positive))
         raise InputError(
@@ -76,7 +77,7 @@ def own_moments(
 def signal_experiment(activation: Expr, normal: Moments, seed: int) -> Experiment | None:
     """Initialisation is judged at the normal distribution, which sums of many terms approach."""
     gain = normal.gain.value
-    if gain is None or not 1e-100 < gain < 1e100:
+    if gain is None or normal.sampled is None:  # Without an error bar, nothing can be measured.
         return None
     size = float(normal.values[sigma])
     return propagate(activation.xreplace(normal.values), size, float(gain), seed)

@@ -16,7 +16,6 @@ from sympy.core.relational import Relational
 from calc.symbolic import plain
 from proofs.distributions import Values, x
 from proofs.expectation import agree
-from proofs.integrals import tidy
 from proofs.moments import Moments, sigma
 from proofs.pieces import smooth_pieces
 
@@ -50,17 +49,16 @@ class Proof:
         lefts = [self.start, *(step.right for step in self.steps)]
         return all(map(self._follows, lefts, self.steps))
 
+    def share(self, values: Values) -> Expr:
+        """E[φ(X)²] as a multiple of the variance."""
+        return (self.result / sigma**2).xreplace(values)
+
     def predicts(self, moments: Moments) -> bool | None:
         """Whether the second moment found from a density is the theorem's. None if it is silent."""
         variance, second = moments.input_variance, moments.second
         if not moments.symmetric or variance.value is None or second.value is None:
             return None
-        factor = self.result / sigma**2
-        if variance.formula is not None and second.formula is not None:
-            gap = tidy(second.formula - factor * variance.formula)
-            if gap.is_number and gap != 0:
-                return False
-        return agree(second.value, factor.xreplace(moments.values) * variance.value)
+        return agree(second.value, self.share(moments.values) * variance.value)
 
     def _follows(self, left: Expr, step: Step) -> bool:
         rules: dict[Rule, Callable[[Expr], Expr]] = {
@@ -89,9 +87,10 @@ def _term_by_term(g: Expr) -> Expr:
 
 def prove(activation: Expr, values: Values) -> Proof | None:
     """The proof for this activation, or None if it is not linear on each half-line."""
-    formula = plain(activation)
-    halves = [smooth_pieces([formula], *ends, values) for ends in ((-oo, S.Zero), (S.Zero, oo))]
-    if formula.subs(x, 0) != 0 or any(len(half) != 1 or not half[0].exact for half in halves):
+    halves = [smooth_pieces([activation], *ends, values) for ends in ((-oo, S.Zero), (S.Zero, oo))]
+    if plain(activation.subs(x, 0)) != 0 or any(
+        len(half) != 1 or not half[0].exact for half in halves
+    ):
         return None
     (left,), (right,) = halves
     below, above = (sympy.factor_terms(half.formulas[0]) / x for half in (left, right))

@@ -1,16 +1,14 @@
 """`bound`: how large a test set must be, or what a given one can tell."""
 
 import re
-import sys
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
-from mpmath import mp
-
 from calc.errors import InputError
 from chalkgrad.document import Document
 from chalkgrad.present.bound import binomial_comparison, bound_steps
+from chalkgrad.present.precise import json_value
 from chalkgrad.report import Report
 from proofs.binomial import exact_figure
 from proofs.hoeffding import Bound, solve_risk, solve_samples, solve_tolerance
@@ -53,12 +51,11 @@ def bound(
 
 
 def _data(result: Bound) -> dict[str, Any]:
-    risk = min(result.risk, 1)
     return {
         "solved_for": result.unknown,
         "samples": result.samples,
         "tolerance": float(result.tolerance),
-        "risk": float(risk) if risk >= sys.float_info.min else mp.nstr(risk, 12),
+        "risk": json_value(min(result.risk, 1)),
         "models": result.models,
         "sides": result.sides,
         "exact_binomial": exact_figure(result),

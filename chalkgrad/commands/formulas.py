@@ -35,7 +35,7 @@ class Formulas:
     def read(self, place: str, given: Any) -> Expr:
         """One formula, or named lines that lead to one. A leading `p(y | mu) =` is skipped."""
         if callable(given) and not hasattr(given, "free_symbols"):
-            raise InputError(f"{place} must be a name or a formula, not a Python function.")
+            raise InputError(f"Give {place} as a name or a formula, not as a Python function.")
         source = text(from_sympy(given)) if hasattr(given, "free_symbols") else str(given)
         source = re.sub(r"^\s*[pPf]\([^()=]*(\||;|\\mid)[^()=]*\)\s*=", "", source).strip()
         try:

@@ -9,16 +9,17 @@ from sympy import Symbol
 from calc import names
 from calc.assignments import Names, name_list
 from calc.errors import InputError
+from calc.symbolic import symbol
 from chalkgrad.commands.formulas import SECONDS, Formulas, main_variable, named
 from chalkgrad.commands.options import whole
 from chalkgrad.document import Block, Document, Section, all_passed
 from chalkgrad.present import losses as present
 from chalkgrad.report import Report
-from proofs.budget import Budget
+from proofs.budget import AMPLE, Budget
 from proofs.likelihoods import CATALOGUE, LINKS, Likelihood, Support, categorical
 from proofs.losses import Loss, derive_loss
 from proofs.overflow import overflows
-from proofs.ranges import link_for, same_total, totals, with_ranges
+from proofs.ranges import same_total, totals, with_link, with_ranges
 
 ALIASES = {
     "normal": "gaussian mse l2 homoskedastic homoscedastic normal-fixed gaussian-fixed",
@@ -52,17 +53,22 @@ def loss(
         raise InputError("--classes goes with the name categorical. Leave it out.")
     else:
         likelihood = _own(density, support, observed)
-    likelihood = _with_choices(likelihood, fixed, link)
+    if len(likelihood.observed) > 1 and (fixed or link):
+        raise InputError("The softmax ties the classes together: leave out --fixed and --link.")
+    likelihood = _with_fixed(likelihood, fixed)
+    links = {_among("--link", each, likelihood.learned): to for each, to in _links(link)}
 
     def work() -> tuple[Loss, list[Block]]:
         complete = likelihood if name else with_ranges(likelihood)
+        for parameter, chosen in links.items():
+            complete = with_link(complete, parameter, chosen)
         found = totals(complete)
         if density is not None:
             _refuse_unless_density(found, support)
         result = derive_loss(complete)
         return result, _blocks(result, found)
 
-    done = Budget(SECONDS).run(work)
+    done = Budget(AMPLE if name else SECONDS).run(work)
     if done is None:
         raise InputError(f"We could not decide within {SECONDS} s. Give a --support, or simplify.")
     result, blocks = done
@@ -98,55 +104,50 @@ def _named(name: str, classes: int | None) -> Likelihood:
 def _own(density: Any, support: str | Sequence[Any] | None, observed: str | None) -> Likelihood:
     formulas = Formulas(variables=name_list("--observed", observed))
     formula = formulas.read("--density", density)
-    counts = isinstance(support, str) and ".." in support
-    ends = (
-        None
-        if support is None
-        else formulas.support(support.replace("..", ",") if counts else support)
-    )  # type: ignore[union-attr]
-    if counts and ends and not ends[0].is_Integer:
-        raise InputError(f"--support {support} must start at a whole number, as in 0..inf.")
+    where = None if support is None else _support(support, formulas)
+    bounds = where.low.free_symbols | where.high.free_symbols if where else set()
     if observed is not None:
         y = _among("--observed", observed, formula.free_symbols)
+    elif formula.free_symbols <= bounds:  # A uniform density, such as 1/theta.
+        y = symbol("y")
     else:
         y = main_variable("The density", formula, "yxkt")
-    if y is None:
-        raise InputError("The density has no variable. Write it as a formula in y.")
-    if ends and (ends[0].free_symbols | ends[1].free_symbols) - (formula.free_symbols - {y}):
+    if bounds - (formula.free_symbols - {y}):
         raise InputError("--support may hold only numbers and the density's parameters.")
     # Beside y, x is the input, and n counts trials: neither is learned.
     learned = [each for each in formula.free_symbols - {y} if each.name not in ("x", "n", "N")]
-    where = Support(*ends, whole=counts) if ends else None
     return Likelihood("", formula, (y,), tuple(sorted(learned, key=str)), support=where)
 
 
-def _with_choices(likelihood: Likelihood, fixed: Names | None, link: Any) -> Likelihood:
+def _support(given: str | Sequence[Any], formulas: Formulas) -> Support:
+    if not isinstance(given, str) or ".." not in given:
+        return Support(*formulas.support(given))
+    low, high = formulas.support(given.replace("..", ","))
+    if not low.is_Integer:
+        raise InputError(f"--support {given} must start at a whole number, as in 0..inf.")
+    return Support(low, high, whole=True)
+
+
+def _with_fixed(likelihood: Likelihood, fixed: Names | None) -> Likelihood:
     parameters = likelihood.density.free_symbols - set(likelihood.observed)
     constants = {_among("--fixed", name, parameters) for name in name_list("--fixed", fixed)}
     learned = tuple(each for each in likelihood.learned if each not in constants)
     if not learned:
         raise InputError("The density has no parameter to learn, so there is no loss.")
-    links = {each: to for each, to in likelihood.links.items() if each in learned}
-    for name, chosen in _links(link).items():
-        parameter = _among("--link", name, learned)
-        links[parameter] = link_for(parameter, chosen, likelihood)
-    if len(likelihood.observed) > 1 and links != likelihood.links:
-        raise InputError("The softmax ties the classes together: leave out --fixed and --link.")
+    links = {each: link for each, link in likelihood.links.items() if each in learned}
     return replace(likelihood, learned=learned, links=links)
 
 
-def _links(given: Any) -> dict[str, str]:
+def _links(given: str | Sequence[str] | Mapping[str, str] | None) -> list[tuple[str, str]]:
     """From "sigma=softplus", several such strings, or a mapping."""
     if isinstance(given, Mapping):
-        given = [f"{name}={link}" for name, link in given.items()]
-    links = {}
-    for item in ",".join([given] if isinstance(given, str) else given or []).split(","):
-        name, _, link = (part.strip() for part in item.partition("="))
-        if item and link not in LINKS:
-            raise InputError(
-                f"--link {item}: write PARAMETER=LINK, with one of {', '.join(LINKS)}."
-            )
-        links |= {name: link} if item else {}
+        links = [(str(name), link) for name, link in given.items()]
+    else:
+        items = ",".join([given] if isinstance(given, str) else given or []).split(",")
+        links = [(item.partition("=")[0], item.partition("=")[2].strip()) for item in items if item]
+    for name, link in links:
+        if link not in LINKS:
+            raise InputError(f"--link {name}: write NAME=LINK, with one of {', '.join(LINKS)}.")
     return links
 
 

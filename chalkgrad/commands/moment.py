@@ -19,7 +19,8 @@ from chalkgrad.present.moments import study_blocks
 from chalkgrad.present.moments_data import study_data
 from chalkgrad.progress import progress
 from chalkgrad.report import Report
-from proofs.budget import Budget
+from nets.threads import one_blas_thread
+from proofs.budget import AMPLE, Budget
 from proofs.distributions import (
     CATALOGUE,
     COUNTEREXAMPLES,
@@ -82,33 +83,39 @@ def moment(
         chosen = usual if dist is None else _named(dist)
         values |= _shapes(chosen, phi, formulas)
         formulas.refuse_unused()
+        if proof and phi.count_ops() < 10:  # Only the catalogue's own integrals are needed.
+            budget = Budget(AMPLE)
         with progress("Integrating") as done:
             rows = moment_rows(phi, chosen, values, seed, budget, done)
         if dist is None:
             rows, counterexamples = rows[: len(SYMMETRIC)], rows[len(SYMMETRIC) :]
 
     study = Study(phi, proof, rows, counterexamples)
-    if study.normal is not None:
-        study = replace(study, experiment=signal_experiment(phi, study.normal, seed))
+    if normal := study.normal:
+        with one_blas_thread():
+            time = Budget(max(budget.left, 0) + 2)
+            study = replace(
+                study, experiment=time.run(lambda: signal_experiment(phi, normal, seed))
+            )
     document = Document("Moments of an activation", study_blocks(study))
     return Report(study, all_passed(document.blocks), lambda: document, lambda: study_data(study))
 
 
 def _activation(given: Any, formulas: Formulas) -> tuple[Expr, dict[Symbol, Expr]]:
     """The activation in x, and values for its parameters."""
-    word = given.strip() if isinstance(given, str) else ""
-    if re.fullmatch(r"[A-Za-z][\w -]{2,}", word):
-        name = re.sub(r"[ -]", "", folded(word))
-        function = FUNCTIONS.get(SPELLINGS.get(name, ""))
-        if function is not None and function.default:
-            key = next((k for k in ("a", function.parameters[1]) if k in formulas.at), "a")
-            formulas.used.add(key)
-            slope = formulas.at.get(key, expression(function.default))
-            return sympy_function(function.name)(x, symbol("a")), {symbol("a"): slope}
-        if name in ("identity", "linear"):
-            given = "x"
-        elif function is not None or (name.isalpha() and not re.search(r"\bx\b", word)):
-            given = f"{name}(x)"
+    word = folded(re.sub(r"[ -]", "", given)) if isinstance(given, str) else ""
+    function = FUNCTIONS.get(SPELLINGS.get(word, ""))
+    if function is not None and function.default:
+        key = next((k for k in ("a", function.parameters[1]) if k in formulas.at), "a")
+        formulas.used.add(key)
+        slope = formulas.at.get(key, expression(function.default))
+        return sympy_function(function.name)(x, symbol("a")), {symbol("a"): slope}
+    if word in ("identity", "linear"):
+        given = "x"
+    elif function is not None:
+        given = f"{function.name}(x)"
+    elif word and re.fullmatch(r"[A-Za-z]\w+", given.strip()):
+        given = f"{given.strip()}(x)"  # The reader says that it knows no such function.
     phi = _in_x("the activation", formulas.read("the activation", given))
     free = sorted(phi.free_symbols - {x}, key=str)
     return phi, {each: Rational(3 + 4 * k, 10) for k, each in enumerate(free)}

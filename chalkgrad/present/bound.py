@@ -1,6 +1,8 @@
 """Hoeffding's inequality, solved in steps."""
 
-from mpmath import mp, mpf
+from fractions import Fraction
+
+from mpmath import mpf
 
 from chalkgrad.document import (
     Block,
@@ -13,7 +15,7 @@ from chalkgrad.document import (
     paragraph,
     prose,
 )
-from chalkgrad.present.numbers import number
+from chalkgrad.present.precise import rounded
 from proofs.hoeffding import Bound
 
 
@@ -38,7 +40,7 @@ def binomial_comparison(bound: Bound, exact: float | None) -> list[Block]:
         return [paragraph("The exact binomial figure is not computed for numbers this extreme.")]
     figures = {
         "samples": ("Test points", f"{bound.samples:,}", f"{exact:,}"),
-        "tolerance": ("Tolerance", _figure(float(bound.tolerance)), _figure(exact)),
+        "tolerance": ("Tolerance", _figure(bound.tolerance), _figure(exact)),
         "risk": ("Risk", _figure(min(bound.risk, 1)), _figure(exact)),
     }
     remarks = (
@@ -79,7 +81,7 @@ def _inequality(bound: Bound) -> list[Equation]:
 
 def _samples(bound: Bound) -> list[Block]:
     events, n = bound.sides * bound.models, bound.samples
-    risk, tolerance = _figure(bound.risk), _figure(float(bound.tolerance))
+    risk, tolerance = _figure(bound.risk), _figure(bound.tolerance)
     numbers = rf"\frac{{\log({events} / {_factor(risk)})}}{{2 \cdot {_factor(tolerance)}^2}}"
     links = [
         Link(Math(rf"\frac{{\log({events} / \delta)}}{{2 \varepsilon^2}}"), relation=r"\ge"),
@@ -106,7 +108,7 @@ def _tolerance(bound: Bound) -> list[Block]:
     links = [
         Link(Math(rf"\sqrt{{\frac{{\log({events} / \delta)}}{{2 n}}}}"), relation=r"\ge"),
         Link(Math(rf"\sqrt{{\frac{{\log({events} / {risk})}}{{2 \cdot {bound.samples}}}}}")),
-        Link(_figure(float(bound.tolerance)), relation=r"\approx"),
+        Link(_figure(bound.tolerance), relation=r"\approx"),
     ]
     solved = Equation(Math(r"\varepsilon"), links, prose(r"Solve for $\varepsilon$:"))
     return [
@@ -117,7 +119,7 @@ def _tolerance(bound: Bound) -> list[Block]:
 
 
 def _risk(bound: Bound) -> list[Block]:
-    tolerance = _factor(_figure(float(bound.tolerance)))
+    tolerance = _factor(_figure(bound.tolerance))
     exponent = rf"2 \cdot {bound.samples} \cdot {tolerance}^2"
     links = [
         Link(_tail(bound.sides * bound.models, exponent)),
@@ -146,13 +148,8 @@ def _tail(events: int, exponent: str = r"2 n \varepsilon^2") -> Math:
     return Math(rf"{events if events > 1 else ''} \exp(-{exponent})".strip())
 
 
-def _figure(value: float | mpf, digits: int = 6) -> Math:
-    """Like `number`, but also for risks below the range of a float, and to any length."""
-    if value > 1e-300 and digits < 16:
-        return number(float(value), digits)
-    text = mp.nstr(value, digits)
-    mantissa, _, power = text.partition("e")
-    return Math(rf"{mantissa} \times 10^{{{int(power)}}}" if power else text, text)
+def _figure(value: float | Fraction | mpf, digits: int = 6) -> Math:
+    return rounded(value if isinstance(value, mpf) else mpf(float(value)), digits)
 
 
 def _factor(figure: Math) -> str:

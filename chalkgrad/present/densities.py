@@ -1,24 +1,56 @@
 """Densities and moments as books print them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 
-from sympy import Mul, Pow, S
+from sympy import E, Mul, Pow, S, exp
 
+from calc.printing import POWER, PRODUCT, Printer, TexPrinter
 from calc.symbolic import Expr, from_sympy
-from calc.tree import Apply, Tree, is_op, map_args
+from calc.tree import CONDITIONS, Apply, Tree, is_op, map_args
 from chalkgrad.document import Math, Span, Text, spans
-from chalkgrad.present.maths import formula
+from chalkgrad.present.maths import listed
 from chalkgrad.present.numbers import number
 from proofs.distributions import Values
 
 
-def typeset(expression: Expr) -> Math:
-    """Like `formula`, but with 1/√(2π) where SymPy has √2/(2√π), and σ for sigma in a terminal."""
-    return Math(formula(_logarithms_last(from_sympy(_under_one_root(expression)))).tex)
+def typeset(expression: Expr, spelled: Mapping[str, str] | None = None) -> Math:
+    """Like `formula`, but with 1/√(2π) for SymPy's √2/(2√π), and with any LaTeX for some names."""
+
+    class Spelling(TexPrinter):
+        def name(self, name: str) -> str:
+            return (spelled or {}).get(name) or super().name(name)
+
+    return Math(Spelling().show(_tree(expression)))
+
+
+def in_line(expression: Expr) -> Math:
+    """The same with slashes, for a sentence or a table, where stacked fractions are tiny."""
+    printer, tree = _Slashed(), _tree(expression)
+    is_condition = isinstance(tree, Apply) and tree.op in CONDITIONS
+    return Math(printer.operation(tree) if is_condition else printer.show(tree))
+
+
+class _Slashed(TexPrinter):
+    def quotient(self, above: Tree, below: Tree) -> str:
+        return Printer.quotient(self, above, below)
+
+    def product(self, factors: Sequence[Tree]) -> str:
+        shown = (self.show(each, POWER if is_op(each, "/") else PRODUCT) for each in factors)
+        return r" \, ".join(shown)
+
+
+def _tree(expression: Expr) -> Tree:
+    return _logarithms_last(from_sympy(_with_denominator(expression)))
 
 
 def joined(items: Iterable[Text]) -> tuple[Span, ...]:
     return tuple(span for item in items for span in (", ", *spans(item)))[1:]
+
+
+def symbols_in_words(symbols: Iterable[Expr]) -> tuple[Span, ...]:
+    """μ, σ and ν."""
+    words = listed([each.name for each in symbols])
+    return tuple(Math(word.tex) if isinstance(word, Math) else word for word in words)
 
 
 def settings(values: Values, digits: int = 10) -> tuple[Span, ...]:
@@ -37,9 +69,12 @@ def _logarithms_last(tree: Tree) -> Tree:
     return Apply("*", tuple(sorted(tree.args, key=lambda factor: is_op(factor, "log"))))
 
 
-def _under_one_root(expression: Expr) -> Expr:
+def _with_denominator(expression: Expr) -> Expr:
+    """e, or all the roots that divide, as one unevaluated factor below the line."""
     if expression.is_Add:
-        return expression.func(*map(_under_one_root, expression.args), evaluate=False)
+        return expression.func(*map(_with_denominator, expression.args), evaluate=False)
+    if exp(-1) in Mul.make_args(expression):
+        return Mul(*Mul.make_args(expression * E), Pow(E, -1, evaluate=False), evaluate=False)
     below = [each for each in Mul.make_args(expression) if each.is_Pow and each.exp == -S.Half]
     if not below:
         return expression

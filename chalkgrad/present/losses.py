@@ -8,6 +8,7 @@ from chalkgrad.document import (
     Block,
     Check,
     Derivation,
+    Equation,
     Math,
     Table,
     Text,
@@ -15,7 +16,7 @@ from chalkgrad.document import (
     paragraph,
     prose,
 )
-from chalkgrad.present.densities import joined, settings, typeset
+from chalkgrad.present.densities import in_line, settings, symbols_in_words, typeset
 from chalkgrad.present.maths import formula
 from chalkgrad.present.numbers import number
 from proofs.likelihoods import Likelihood, Support
@@ -34,8 +35,6 @@ RANGES = {
     "softplus": "positive",
     "sigmoid": "between 0 and 1",
     "tanh": "between −1 and 1",
-    "softmax": "positive, with the sum 1",
-    "identity": "as it is",
 }
 
 
@@ -45,7 +44,7 @@ def likelihood_steps(loss: Loss) -> list[Block]:
     observed = ", ".join(typeset(each).tex for each in likelihood.observed)
     learned = ", ".join(typeset(each).tex for each in likelihood.learned)
     row = rf"p({observed} \mid {learned})"
-    names = joined(map(typeset, likelihood.learned))
+    names = symbols_in_words(likelihood.learned)
     model = prose(
         "For each row $i$ of the data, the model predicts {names}. That row's likelihood{where} is",
         names=names,
@@ -75,14 +74,27 @@ def likelihood_steps(loss: Loss) -> list[Block]:
     dropped = prose(
         "The part {dropped} does not depend on {names}, so it cannot move the minimum. We drop "
         "it, which leaves the loss of one row:",
-        dropped=typeset(loss.dropped),
+        dropped=in_line(loss.dropped),
         names=names,
     )
     nothing = "No term is constant, so nothing is dropped. This is the loss of one row:"
     steps.append(
         equation(ELL, typeset(loss.natural.loss), lead=dropped if loss.dropped else nothing)
     )
-    return [Derivation(steps)]
+    support = likelihood.support or Support()
+    if not any(end.has(*likelihood.learned) for end in (support.low, support.high)):
+        return [Derivation(steps)]
+    caveat = (
+        "The support moves with the parameters. The loss is infinite once a row lies outside it, "
+        "and its gradient does not show that."
+    )
+    return [Derivation(steps), paragraph(caveat)]
+
+
+def summed(loss: Loss, lead: Text) -> Equation:
+    """-log L, where the parameters depend on the input x. The part dropped must not."""
+    total = rf"\sum_{{i=1}}^{{N}} \left({_in_row(loss.natural.loss, loss)}\right)"
+    return equation(Math(r"-\log L"), Math(total + _n_times(loss.dropped)), lead=lead)
 
 
 def squared_error_steps(loss: Loss) -> list[Block]:
@@ -90,25 +102,35 @@ def squared_error_steps(loss: Loss) -> list[Block]:
     weight = loss.squared_error_weight
     if weight is None:
         return []
-    y, mu = (typeset(each[0]).tex for each in (loss.likelihood.observed, loss.likelihood.learned))
-    constant = rf" + N \left({typeset(loss.dropped).tex}\right)" if loss.dropped else ""
-    mean = equation(
-        Math(r"\text{MSE}"),
-        Math(rf"\frac{{1}}{{N}} \sum_{{i=1}}^{{N}} ({{{y}}}_i - {{{mu}}}_i)^2"),
-        lead="Sum over the rows. With the mean squared error",
-    )
-    total = equation(
-        Math(r"-\log L"),
-        Math(rf"{typeset(weight).tex} \cdot N \cdot \text{{MSE}}{constant}"),
-        lead="the negative log-likelihood is",
-    )
-    return [
-        Derivation([mean, total]),
-        paragraph(
-            "This is a positive multiple of the MSE plus a constant. So the model that maximises "
-            "the likelihood is the one that minimises the MSE."
+    error = _in_row(loss.likelihood.observed[0] - loss.likelihood.learned[0], loss)
+    steps = [
+        summed(loss, "Sum over the rows, with the constant kept for now:"),
+        equation(
+            Math(r"\text{MSE}"),
+            Math(rf"\frac{{1}}{{N}} \sum_{{i=1}}^{{N}} ({error})^2"),
+            lead="Up to a factor, that sum is the mean squared error,",
+        ),
+        equation(
+            Math(r"-\log L"),
+            Math(rf"{typeset(weight).tex} \cdot N \cdot \text{{MSE}}{_n_times(loss.dropped)}"),
+            lead="so that",
         ),
     ]
+    conclusion = (
+        "This is a positive multiple of the MSE plus a constant. So the model that maximises the "
+        "likelihood is the one that minimises the MSE."
+    )
+    return [Derivation(steps), paragraph(conclusion)]
+
+
+def _in_row(expression: Expr, loss: Loss) -> str:
+    spelled = {each.name: f"{{{typeset(each).tex}}}_i" for each in loss.likelihood.observed}
+    spelled |= {each.name: f"{typeset(each).tex}(x_i)" for each in loss.likelihood.learned}
+    return typeset(expression, spelled).tex
+
+
+def _n_times(constant: Expr) -> str:
+    return rf" + N \left({typeset(constant).tex}\right)" if constant else ""
 
 
 def gradient_steps(form: Form, lead: Text) -> list[Block]:
@@ -128,14 +150,14 @@ def gradient_steps(form: Form, lead: Text) -> list[Block]:
 
 def link_steps(loss: Loss) -> list[Block]:
     """The links, and the loss in terms of the network's outputs."""
-    steps, explained = [], set()
+    steps: list[Equation] = []
     for parameter, link in loss.likelihood.links.items():
-        lead = f"The {link.name} link keeps the parameter {RANGES[link.name]}:"
         if link.name == "softmax":
-            lead = "" if explained else "The softmax makes them positive, with the sum 1:"
+            lead = "" if steps else "The softmax makes probabilities of them:"
+        else:
+            lead = f"The {link.name} link keeps the parameter {RANGES[link.name]}:"
         if not steps:
-            lead = f"A network's output can be any number. {lead}"
-        explained.add(link.name)
+            lead = f"A network's outputs can be any numbers. {lead}"
         steps.append(equation(typeset(parameter), typeset(link.formula), lead=lead))
     lead = "Put that into the loss:"
     if len(loss.likelihood.observed) > 1:
@@ -183,8 +205,8 @@ def _normalisation(totals: Sequence[float | None]) -> list[Block]:
         return [Check(name, True, "numerically, at two settings of the parameters")]
     if None in totals:
         advice = (
-            "We could not confirm it on any usual range: give --support. If a factor that depends "
-            "on a parameter is missing from the density, it is missing from the loss too."
+            "We could not confirm it. Check the formula, and give its --support. If a factor that "
+            "depends on a parameter is missing from the density, the loss is wrong."
         )
         return [Check(name, None, advice, "undecided")]
     if same_total(*totals):

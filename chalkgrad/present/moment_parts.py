@@ -6,7 +6,7 @@ from mpmath import mpf
 
 from calc.symbolic import Expr
 from chalkgrad.document import Block, Check, Link, Math, Span, Text, paragraph, prose
-from chalkgrad.present.densities import joined, typeset
+from chalkgrad.present.densities import in_line, joined, typeset
 from chalkgrad.present.numbers import number
 from chalkgrad.present.precise import rounded
 from proofs.distributions import Discrete
@@ -33,7 +33,7 @@ def _digits(value: Expr, digits: int) -> Math:
 def closed_form(moment: Moment) -> Span:
     if moment.formula is None:
         return "none found" if moment.status == "numeric" else moment.status
-    return typeset(moment.formula)
+    return in_line(moment.formula)
 
 
 def equals(row: Moments, moment: Moment) -> list[Link]:
@@ -41,7 +41,7 @@ def equals(row: Moments, moment: Moment) -> list[Link]:
     if moment.value is None:
         return [Link(Math(rf"\text{{{moment.status}}}"), _why_not(moment))]
     value = _digits(moment.value, DIGITS)
-    exact = row.in_sigma(moment).formula
+    exact = moment.formula
     if exact is None:
         return [Link(value, "numeric", r"\approx")]
     at_values = exact.xreplace(row.values)
@@ -59,7 +59,7 @@ def _why_not(moment: Moment) -> Text:
 
 
 def provided(conditions: Collection[Expr]) -> list[Block]:
-    shown = joined(map(typeset, sorted(conditions, key=str)))
+    shown = joined(map(in_line, sorted(conditions, key=str)))
     return [paragraph("The formulas hold for {these}.", these=shown)] if conditions else []
 
 
@@ -125,5 +125,9 @@ def _over(
     failed = [row for row, verdict in zip(rows, verdicts, strict=True) if verdict is False]
     if failed:
         return Check(name, False, "not for " + ", ".join(row.distribution.name for row in failed))
-    count = f", for {len(tested)} of {len(rows)} distributions" if len(rows) > 1 else ""
+    count = ""
+    if len(tested) == len(rows) > 1:
+        count = f", for each of the {len(rows)} distributions"
+    elif len(rows) > 1:
+        count = ", where it applies: " + ", ".join(row.distribution.name for row in tested)
     return Check(name, True, how + count) if tested else None

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from calc.symbolic import plain
+from calc.symbolic import TableFunction
 from chalkgrad.document import (
     Block,
     Derivation,
@@ -17,8 +17,7 @@ from chalkgrad.document import (
     paragraph,
     prose,
 )
-from chalkgrad.present.densities import joined, settings, typeset
-from chalkgrad.present.maths import listed
+from chalkgrad.present.densities import in_line, joined, settings, symbols_in_words, typeset
 from chalkgrad.present.moment_parts import (
     closed_form,
     equals,
@@ -29,6 +28,7 @@ from chalkgrad.present.moment_parts import (
     row_checks,
     sampled,
 )
+from chalkgrad.present.numbers import number
 from chalkgrad.present.theorem import initialisation_blocks, proof_blocks
 from proofs.distributions import Discrete, Distribution, s, x
 from proofs.moments import Moments
@@ -41,7 +41,9 @@ SHOWN_ATOMS = 12
 
 
 def study_blocks(study: Study) -> list[Block]:
-    forms = dict.fromkeys([study.activation, plain(study.activation)])
+    forms = [study.activation]
+    if isinstance(study.activation, TableFunction) and study.activation.args[0] == x:
+        forms.append(study.activation.written_out())
     lead = prose(r"The input $X$ passes through the activation, to give $B = \varphi(X)$, where")
     blocks: list[Block] = [
         Derivation([equation(Math(r"\varphi(x)"), *map(typeset, forms), lead=lead)])
@@ -84,10 +86,7 @@ def distribution_tables(rows: Sequence[Moments]) -> list[Block]:
         ),
         table(
             [Math(r"\sigma^2 = \operatorname{Var}[X]"), SECOND, prose(r"In terms of $\sigma$")],
-            [
-                [*map(closed_form, (row.input_variance, row.second, row.in_sigma(row.second)))]
-                for row in rows
-            ],
+            [[*map(closed_form, (*row.in_scale, row.second))] for row in rows],
             "The variance and the second moment, worked out from each density.",
         ),
         *provided(frozenset().union(*(row.conditions for row in rows))),
@@ -125,7 +124,18 @@ def counterexample(row: Moments, proof: Proof | None) -> list[Block]:
     links = equals(row, row.second)
     if row.second.value is not None:
         links[-1] = Link(links[-1].right, ("at ", *settings(row.at)), links[-1].relation)
-    return [Derivation([Equation(SECOND, links, lead)])]
+    blocks: list[Block] = [Derivation([Equation(SECOND, links, lead)])]
+    if proof is None or row.second.value is None or row.input_variance.value is None:
+        return blocks
+    share, claimed = row.second.value / row.input_variance.value, proof.share(row.values)
+    return [
+        *blocks,
+        paragraph(
+            "That is {share} of the variance, where the theorem would give {claimed}.",
+            share=number(float(share), 3),
+            claimed=in_line(claimed),
+        ),
+    ]
 
 
 def _in_steps(row: Moments, proof: Proof | None) -> list[Block]:
@@ -138,7 +148,7 @@ def _in_steps(row: Moments, proof: Proof | None) -> list[Block]:
 
     variance_links = equals(row, row.input_variance)
     if row.distribution.named and row.input_variance.formula is not None:
-        variance_links = [Link(typeset(row.input_variance.formula)), variance_links[0]]
+        variance_links = [Link(typeset(row.in_scale[0].formula)), variance_links[0]]
     lead = "The variance is less than the second moment, by the square of the mean:"
     return [
         paragraph(
@@ -176,7 +186,7 @@ def _in_steps(row: Moments, proof: Proof | None) -> list[Block]:
 def _assumptions(row: Moments) -> list[Block]:
     symbols = set().union(*(each.free_symbols for each in row.distribution.formulas)) - {x, s}
     positive = prose(
-        "We take {names} to be positive. ", names=listed(sorted(each.name for each in symbols))
+        "We take {names} to be positive. ", names=symbols_in_words(sorted(symbols, key=str))
     )
     values = prose("Numbers are at {values}; `--at` sets others.", values=settings(row.at))
     return [paragraph("{a}{b}", a=positive if symbols else "", b=values)] if row.at else []
@@ -225,10 +235,10 @@ def _kind(distribution: Distribution) -> str:
 def _definition(distribution: Distribution) -> tuple[Span, ...]:
     if isinstance(distribution, Discrete):
         atoms = distribution.atoms
-        shown = [Math(f"p({typeset(a).tex}) = {typeset(p).tex}") for a, p in atoms[:SHOWN_ATOMS]]
+        shown = [Math(f"p({in_line(a).tex}) = {in_line(p).tex}") for a, p in atoms[:SHOWN_ATOMS]]
         more = [f"and {len(atoms) - SHOWN_ATOMS} more"] if atoms[SHOWN_ATOMS:] else []
         return joined([*shown, *more])
     density, low, high = distribution.formulas
     if low.is_infinite and high.is_infinite:
-        return (typeset(density),)
-    return typeset(density), " on ", Math(f"({typeset(low).tex}, {typeset(high).tex})")
+        return (in_line(density),)
+    return in_line(density), " on ", Math(f"({in_line(low).tex}, {in_line(high).tex})")

@@ -26,8 +26,7 @@ def study_data(study: Study) -> dict[str, Any]:
 
 def _row(row: Moments) -> dict[str, Any]:
     def written(moment: Moment) -> str | None:
-        found = row.in_sigma(moment).formula
-        return None if found is None else formula(found).text
+        return None if moment.formula is None else formula(moment.formula).text
 
     def number(moment: Moment) -> float | str | None:
         return None if moment.value is None else json_value(mpf(moment.value, prec=64))

@@ -91,7 +91,7 @@ def _with_expectations(expression: Expr, name: str) -> Math:
 
 
 def initialisation_blocks(normal: Moments, experiment: Experiment) -> list[Block]:
-    gain = normal.in_sigma(normal.gain)
+    gain = normal.gain
     if gain.formula is not None and not gain.formula.has(sympy.erf, sympy.exp):
         rule = Link(typeset(gain.formula**2 / sympy.Symbol("n")))
     else:

@@ -1,6 +1,6 @@
 """exercise9, parts 3(a) and 3(c): two losses from the normal likelihood."""
 
-from chalkgrad.document import paragraph
+from chalkgrad.document import Derivation, paragraph
 from chalkgrad.present import losses as present
 from chalkgrad.sheets.answer import Answer
 from proofs.likelihoods import CATALOGUE
@@ -25,10 +25,11 @@ def learned_variance() -> Answer:
     loss = derive_loss(CATALOGUE["heteroskedastic"])
     blocks = [
         *present.likelihood_steps(loss),
+        Derivation([present.summed(loss, "Over all rows, with the constant put back:")]),
         paragraph(
-            r"Here $\mu = \mu(x)$ and $v = v(x)$. Mind the square: the likelihood holds "
-            r"$(y - \mu)^2$, not $y - \mu^2$. A large $v$ excuses a large residual, and the "
-            r"logarithm, which was a constant in (a), now charges for that excuse."
+            r"Mind the square: the likelihood holds $(y - \mu)^2$, not $y - \mu^2$. A large $v$ "
+            "excuses a large residual, and the logarithm, which was a constant in (a), now charges "
+            "for that excuse."
         ),
         *present.link_steps(loss),
         *present.gradient_steps(

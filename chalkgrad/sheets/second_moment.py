@@ -7,16 +7,14 @@ from chalkgrad.present.moments import counterexample, distribution_tables
 from chalkgrad.present.moments_data import study_data
 from chalkgrad.present.theorem import proof_blocks
 from chalkgrad.sheets.answer import Answer
-from proofs.budget import Budget
+from proofs.budget import AMPLE, Budget
 from proofs.distributions import COUNTEREXAMPLES, SYMMETRIC, x
 from proofs.study import Study, moment_rows
 from proofs.theorem import prove
 
-SECONDS = 600  # These integrals are known to end. A busy machine must not change the sheet.
-
 
 def relu_moment(seed: int) -> Answer:
-    relu, budget = sympy_function("relu")(x), Budget(SECONDS)
+    relu, budget = sympy_function("relu")(x), Budget(AMPLE)
     proof = prove(relu, {})
     assert proof is not None
     rows = moment_rows(relu, SYMMETRIC, {}, seed, budget)

@@ -1,0 +1,161 @@
+import math
+from dataclasses import replace
+
+import pytest
+import sympy
+
+import chalkgrad
+from calc.code import lambdify
+from calc.symbolic import expression
+from chalkgrad.document import all_passed
+from chalkgrad.present.losses import loss_checks
+from chalkgrad.sheets.likelihoods import constant_variance, learned_variance
+from proofs.likelihoods import CATALOGUE, mu, v, y
+from proofs.losses import Form, derive_loss
+from proofs.overflow import overflows
+from proofs.ranges import totals
+
+ONE_HOT = {"y1": 0, "y2": 1, "y3": 0}
+POINTS = {
+    "normal": [{"y": 1.5, "mu": mu, "sigma": 0.3} for mu in (-2, 1e6)],
+    "heteroskedastic": [{"y": 1.5, "mu": -2, "s": s} for s in (0.3, -200, 200)],
+    "laplace": [{"y": -3, "mu": 0.5, "s": s} for s in (0.3, -200, 200)],
+    "student-t": [{"y": 4, "mu": 0.5, "s": s, "r": r} for s, r in ((0.3, 1), (-100, -3), (50, 6))],
+    "bernoulli": [{"y": y, "z": z} for y in (0, 1) for z in (0.4, 40, -1000, 1000)],
+    "categorical": [{**ONE_HOT, "z1": z, "z2": -z, "z3": 0.5} for z in (0.2, 1000, -1000)],
+    "poisson": [{"y": y, "z": z} for y in (0, 7) for z in (0.4, -300, 300)],
+    "von-mises": [{"y": 2, "mu": -0.5, "s": s} for s in (0.3, -20, 12)],
+}
+
+
+def torch_log_likelihood(torch, name, t):
+    d = torch.distributions
+    if name == "categorical":
+        return d.Categorical(logits=torch.stack([t["z1"], t["z2"], t["z3"]])).log_prob(
+            torch.tensor(1)
+        )
+    distribution = {
+        "normal": lambda: d.Normal(t["mu"], t["sigma"]),
+        "heteroskedastic": lambda: d.Normal(t["mu"], (t["s"] / 2).exp()),
+        "laplace": lambda: d.Laplace(t["mu"], t["s"].exp()),
+        "student-t": lambda: d.StudentT(t["r"].exp(), t["mu"], t["s"].exp()),
+        "bernoulli": lambda: d.Bernoulli(logits=t["z"]),
+        "poisson": lambda: d.Poisson(t["z"].exp()),
+        "von-mises": lambda: d.VonMises(t["mu"], t["s"].exp()),
+    }[name]()
+    return distribution.log_prob(t["y"].detach())
+
+
+def at(written, point):
+    return float(lambdify(list(point), expression(written))(*point.values()))
+
+
+def same(written, expected):
+    return sympy.expand(expression(written) - expression(expected)) == 0
+
+
+@pytest.mark.parametrize("name", CATALOGUE)
+def test_against_torch_distributions(name):
+    torch = pytest.importorskip("torch")
+    report = chalkgrad.loss(name)
+    assert report.ok
+    data = report.data()
+    tolerance = 1e-5 if name == "von-mises" else 1e-9  # torch fits its Bessel function coarsely.
+    for point in POINTS[name]:
+        tensors = {k: torch.tensor(float(v), dtype=torch.float64) for k, v in point.items()}
+        for output in data["gradient"]:
+            tensors[output].requires_grad_()
+        expected = -torch_log_likelihood(torch, name, tensors)
+        expected.backward()
+        total = at(data["loss"], point) + at(data["dropped"], point)
+        assert total == pytest.approx(expected.item(), rel=tolerance, abs=tolerance)
+        for output, slope in data["gradient"].items():
+            wanted = tensors[output].grad.item()
+            assert at(slope, point) == pytest.approx(wanted, rel=tolerance, abs=tolerance)
+
+
+def test_the_sheets_losses():
+    constant, learned = constant_variance(), learned_variance()
+    assert all_passed([*constant.blocks, *learned.blocks])
+    assert same(constant.data["loss"], "(y - mu)^2/(2*sigma^2)")
+    assert same(constant.data["dropped"], "log(sigma) + log(2*pi)/2")
+    assert same(learned.data["loss"], "log(v)/2 + (y - mu)^2/(2*v)")
+    assert same(learned.data["dropped"], "log(2*pi)/2")
+
+
+@pytest.mark.parametrize(("name", "claimed"), [("normal", True), ("heteroskedastic", False)])
+def test_only_a_constant_variance_gives_the_mse(name, claimed):
+    assert ("MSE" in chalkgrad.loss(name).render()) is claimed
+
+
+def test_planted_faults_fail_their_checks():
+    loss = derive_loss(CATALOGUE["heteroskedastic"])
+    assert loss.matches_density
+    assert loss.matches_differences
+    assert not replace(loss, dropped=sympy.log(2 * sympy.pi)).matches_density
+    halved = Form(loss.natural.loss, {mu: loss.natural.gradient[mu] / 2})
+    assert not replace(loss, natural=halved).matches_differences
+    no_root = replace(loss.likelihood, density=sympy.exp(-((y - mu) ** 2) / (2 * v)) / v)
+    assert not all_passed(loss_checks(derive_loss(no_root), totals(no_root)))
+
+
+@pytest.mark.parametrize("name", ["bernoulli", "categorical", "von-mises"])
+def test_the_stable_form_is_right_where_the_plain_one_overflows(name):
+    failures = list(overflows(derive_loss(CATALOGUE[name])))
+    assert any(math.isinf(each.plain) for each in failures)
+    assert [each.stable for each in failures] == pytest.approx([each.exact for each in failures])
+
+
+@pytest.mark.parametrize(
+    ("density", "options", "loss", "dropped", "links"),
+    [
+        ("r*exp(-r*y)", {}, "r*y - log(r)", "0", {"r": "exp"}),
+        ("p*(1 - p)^y", {}, "-log(p) - y*log(1 - p)", "0", {"p": "sigmoid"}),
+        ("p(x | m) = 1/(pi*(1 + (x - m)^2))", {}, "log(1 + (x - m)^2)", "log(pi)", {}),
+        ("y/s^2*exp(-y^2/(2s^2))", {}, "2*log(s) + y^2/(2s^2)", "-log(y)", {"s": "exp"}),
+        ("where(y > 0, r*exp(-r*y), 0)", {}, "r*y - log(r)", "0", {"r": "exp"}),
+        ("1/theta", {"support": "0,theta"}, "log(theta)", "0", {"theta": "exp"}),
+        ("exp(-abs(y - m)/b)/(2b)", {"fixed": "b"}, "abs(y - m)/b", "log(b) + log(2)", {}),
+    ],
+)
+def test_own_densities(density, options, loss, dropped, links):
+    report = chalkgrad.loss(density=density, **options)
+    assert report.ok
+    assert "undecided" not in report.render()
+    assert same(report.data()["loss"], loss)
+    assert same(report.data()["dropped"], dropped)
+    assert {str(p): link.name for p, link in report.result.likelihood.links.items()} == links
+
+
+def test_a_mixture_is_stable_far_from_its_components():
+    density = "(w*exp(-(y - a)^2/2) + (1 - w)*exp(-y^2/2))/sqrt(2pi)"
+    stable = chalkgrad.loss(density=density).data()["in_outputs"]["loss"]
+    assert at(stable, {"y": 100, "a": 1, "z_w": 0}) == pytest.approx(99**2 / 2 + math.log(2))
+
+
+def test_a_chosen_link():
+    data = chalkgrad.loss("heteroskedastic", link="v=softplus").data()
+    assert data["links"] == {"v": "softplus(z_v)"}
+
+
+def test_a_density_that_cannot_be_confirmed_is_called_so():
+    misplaced_square = "exp(-(y - mu^2)/(2v))/sqrt(2*pi*v)"
+    assert "undecided" in chalkgrad.loss(density=misplaced_square).render()
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({}, "Give either"),
+        ({"name": "poison"}, "Did you mean poisson"),
+        ({"density": "exp(-(y - mu)^2/(2*sigma^2))"}, "no density"),
+        ({"density": "exp(-y)"}, "no parameter"),
+        ({"density": "-exp(-(y - m)^2)"}, "positive at no point"),
+        ({"name": "bernoulli", "link": "p=exp"}, "out of its range"),
+        ({"name": "laplace", "fixed": "q"}, "choose from b, mu"),
+        ({"name": "categorical", "classes": 1}, "from 2 to"),
+    ],
+)
+def test_bad_input(options, cause):
+    with pytest.raises(chalkgrad.InputError, match=cause):
+        chalkgrad.loss(**options)

@@ -1,0 +1,223 @@
+import math
+import time
+from dataclasses import replace
+
+import pytest
+import sympy
+
+import chalkgrad
+from calc.symbolic import expression, sympy_function
+from chalkgrad.commands import moment as moment_command
+from chalkgrad.document import Check, all_passed, walk
+from chalkgrad.present.moment_parts import row_checks
+from chalkgrad.sheets.second_moment import relu_moment
+from proofs import integrals
+from proofs.budget import AMPLE, Budget
+from proofs.distributions import CATALOGUE, Continuous, s, x
+from proofs.moments import find_moments, sigma
+from proofs.signal import propagate
+from proofs.theorem import E, Step, X, phi, prove
+
+RELU = sympy_function("relu")(x)
+
+
+def first_row(*activation, **options):
+    report = chalkgrad.moment(*activation, **options)
+    assert report.ok
+    return report.data()["results"][0]
+
+
+def same(written, expected):
+    return sympy.expand(expression(written) - expression(expected)) == 0
+
+
+def moments(distribution, activation=RELU):
+    return find_moments(activation, distribution, {}, 0, Budget(AMPLE))
+
+
+@pytest.fixture(scope="module")
+def sheet():
+    return relu_moment(seed=0)
+
+
+def test_the_table_is_proved_for_every_symmetric_distribution(sheet):
+    rows = sheet.data["results"]
+    assert len(rows) == 12
+    for row in rows:
+        assert (row["status"], row["second_moment"]) == ("proved", "sigma^2/2")
+        assert row["symmetric"]
+        assert row["value"] == pytest.approx(0.5, rel=1e-14)
+    assert all(block.passed for block in walk(sheet.blocks) if isinstance(block, Check))
+
+
+def test_the_counterexamples(sheet):
+    exponential, cauchy = sheet.data["counterexamples"]
+    assert exponential["symmetric"] is False
+    assert same(exponential["second_moment"], "2*sigma^2/e")
+    assert (cauchy["status"], cauchy["value"], cauchy["gain"]) == ("undefined", None, None)
+
+
+@pytest.mark.parametrize(
+    ("index", "step"),
+    [
+        (0, Step(E(phi(X) ** 2) + E(phi(-X) ** 2), "symmetry")),
+        (0, Step((E(phi(X) ** 2) + E(phi(-X) ** 2)) / 2, "linearity")),  # True, for another reason.
+        (1, Step(E((phi(X) + phi(-X)) ** 2) / 2, "linearity")),
+        (2, Step(E(X**2) / 4, "cases")),
+        (2, Step(E(X) / 2, "cases")),
+        (3, Step(sigma / 2, "variance")),
+    ],
+)
+def test_a_planted_false_step_fails_the_proof(index, step):
+    proof = prove(RELU, {})
+    assert proof.holds
+    assert not replace(proof, steps=(*proof.steps[:index], step)).holds
+
+
+@pytest.mark.parametrize(
+    "density",
+    [1 / s, (s - abs(x)) / s**2],  # Not normalised; normalised, but not the uniform one.
+)
+def test_a_planted_wrong_density_fails_a_check(density):
+    planted = replace(CATALOGUE["uniform"], density=density)
+    assert not all_passed(row_checks([moments(planted)], prove(RELU, {})))
+
+
+def test_the_theorem_is_tested_against_the_density():
+    row = moments(CATALOGUE["uniform"], 2 * RELU)
+    assert prove(RELU, {}).predicts(row) is False
+
+
+def test_a_wrong_integral_from_sympy_is_not_believed(monkeypatch):
+    monkeypatch.setattr(integrals.Integrals, "_integrate", lambda *_: sympy.Rational(1, 3))
+    second = moments(CATALOGUE["Laplace"]).second
+    assert (second.status, float(second.value)) == ("numeric", pytest.approx(0.5))
+
+
+def test_an_integral_that_never_ends_gives_a_numeric_result(monkeypatch):
+    def endless(*_):
+        while True:
+            time.sleep(0.01)
+
+    monkeypatch.setattr(integrals.Integrals, "_integrate", endless)
+    monkeypatch.setattr(moment_command, "SECONDS", 2)
+    row = first_row(density="1/2", support="-1,1")
+    assert (row["status"], row["value"]) == ("numeric", pytest.approx(1 / 6))
+
+
+def test_with_no_time_at_all_nothing_is_claimed():
+    row = find_moments(RELU, Continuous("given", sympy.exp(-x), sympy.S.Zero), {}, 0, Budget(0))
+    assert (row.second.status, row.second.value) == ("undecided", None)
+
+
+def test_relu_at_the_normal_distribution():
+    report = chalkgrad.moment(dist="Gaussian")
+    row = report.data()["results"][0]
+    assert report.ok
+    assert row["mean"] == pytest.approx(1 / math.sqrt(2 * math.pi))
+    assert row["variance"] == pytest.approx(1 / 2 - 1 / (2 * math.pi))
+    assert row["formulas"]["gain"] == "sqrt(2)"
+    assert "= 2/n" in report.render()
+    small, right, large = report.result.experiment.signals
+    assert [signal.predicted[-1] for signal in (small, right, large)] == pytest.approx(
+        [2**-50, 1, 2**50], rel=1e-3, abs=0
+    )
+    assert 0.01 < right.measured[-1] < 100
+    assert len(report.figures[0].axes[0].lines) == 6
+
+
+def test_the_signal_check_can_fail():
+    signal = propagate(RELU, 1, math.sqrt(2), seed=1).signals[1]
+    assert signal.agrees
+    assert not replace(signal, ratios=signal.ratios * 1.2).agrees
+
+
+@pytest.mark.parametrize(("name", "gain"), [("tanh", 1.5925374197), ("GELU", 1.5335304412)])
+def test_numeric_gains(name, gain):
+    row = first_row(name)
+    assert (row["distribution"], row["status"], row["second_moment"]) == ("normal", "numeric", None)
+    assert row["gain"] == pytest.approx(gain, abs=1e-10)
+
+
+@pytest.mark.parametrize(
+    ("activation", "options", "second", "conditions"),
+    [
+        ("Leaky ReLU", {"dist": "laplace"}, "(1 + a^2)*sigma^2/2", []),
+        ("max(x, a*x)", {"dist": "uniform"}, "(1 + a^2)*sigma^2/2", ["a <= 1"]),
+        ("z^2", {"dist": "t"}, "3*sigma^4*(nu - 2)/(nu - 4)", ["nu > 4"]),
+        ("relu", {"density": "max(1 - abs(x), 0)"}, "1/12", []),
+        ("relu", {"density": "exp(-abs(x)/b)/(2b)"}, "b^2", []),
+        ("relu", {"density": "1/(pi*sqrt(1 - x^2))", "support": "(-1, 1)"}, "1/4", []),
+        ("relu", {"density": "0.1*x^(-0.9)", "support": (0, 1)}, "1/21", []),
+        ("relu", {"density": "a/x^(a + 1)", "support": "1,inf"}, "a/(a - 2)", ["a > 2"]),
+        ("where(where(x > 1, x, -x) > 0, 0, 1)", {"density": "1/2", "support": "0,2"}, "1/2", []),
+        ("relu", {"probabilities": "0: 1 - p, 2: p"}, "4p", []),
+        ("relu", {"probabilities": {-1: 1 / 3, 0: 1 / 3, 1: 1 / 3}}, "1/3", []),
+    ],
+)
+def test_closed_forms(activation, options, second, conditions):
+    row = first_row(activation, **options)
+    assert row["status"] == "proved"
+    assert sympy.cancel(expression(row["second_moment"]) - expression(second)) == 0
+    assert row["conditions"] == conditions
+
+
+def test_an_asymmetric_density_gets_its_value_and_the_failed_premise():
+    report = chalkgrad.moment(density="exp(-x)", support="0,inf")
+    assert report.data()["results"][0]["value"] == pytest.approx(2)
+    assert "not symmetric about 0" in " ".join(report.render().split())
+
+
+def test_a_narrow_peak_far_from_zero_is_found():
+    density = "exp(-(x - 1000)^2/0.0002)/sqrt(0.0002*pi)"
+    row = find_moments(x, Continuous("given", expression(density)), {}, 0, Budget(AMPLE))
+    assert float(row.variance.value) == pytest.approx(1e-4, rel=1e-11)
+
+
+def test_a_heavy_tail_that_just_converges():
+    row = first_row(dist="t", at="nu=2.1")
+    assert (row["value"], row["monte_carlo"]) == (pytest.approx(0.5, rel=1e-11), None)
+
+
+@pytest.mark.parametrize(
+    ("activation", "options"),
+    [
+        ("relu", {"dist": "t", "at": "nu=2"}),
+        ("relu", {"density": "1/(2*(1 + abs(x))^2)"}),
+        ("x^2", {"dist": "t", "at": {"nu": 4}}),
+        ("exp(x^2)", {}),
+        ("exp(exp(x))", {}),
+        ("1/(x - 1)", {}),
+    ],
+)
+def test_a_divergent_moment_is_never_a_number(activation, options):
+    row = first_row(activation, **options)
+    assert (row["status"], row["value"], row["second_moment"]) == ("undefined", None, None)
+
+
+def test_opposite_poles_do_not_cancel():
+    row = first_row("tan", density="1/4", support="-2,2")
+    assert (row["mean"], row["value"]) == (None, None)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"density": "exp(-x^2)"}, "total probability is 1.77245"),
+        ({"density": "x", "support": "-1,sqrt(3)"}, "negative somewhere between -1 and 0"),
+        ({"density": "exp(-x)"}, "diverges towards -inf"),
+        ({"density": "1", "support": "1,0"}, "lower end first"),
+        ({"density": "c*exp(-x^2)"}, "set them with --at"),
+        ({"probabilities": "-1:-0.5,1:1.5"}, "must not be negative"),
+        ({"probabilities": "0:0.5,1:0.6"}, "total probability is 1.1"),
+        ({"activation": "log(x)"}, "not a real number"),
+        ({"activation": "relu7"}, "no known function"),
+        ({"activation": "s*x"}, "parameter of the distribution"),
+        ({"dist": "laplce"}, "Did you mean Laplace"),
+        ({"dist": "normal", "at": "nu=3"}, "no parameter of that name"),
+        ({"dist": "normal", "density": "1"}, "only one of"),
+    ],
+)
+def test_bad_input(options, cause):
+    with pytest.raises(chalkgrad.InputError, match=cause):
+        chalkgrad.moment(**options)
