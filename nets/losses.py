@@ -17,7 +17,8 @@ class MSE:
     """(μ − y)², for one output μ."""
 
     def forward(self, output: Array, y: Array) -> Array:
-        return np.square(output[..., 0, :] - y)
+        error: Array = output[..., 0, :] - y
+        return np.square(error)
 
     def backward(self, output: Array, y: Array, output_bar: Array) -> None:
         output_bar[..., 0, :] = 2 * (output[..., 0, :] - y)
@@ -31,7 +32,8 @@ class LogisticNLL:
     """
 
     def forward(self, output: Array, y: Array) -> Array:
-        return np.logaddexp(0, (1 - 2 * y) * output[..., 0, :])
+        nll: Array = np.logaddexp(0, (1 - 2 * y) * output[..., 0, :])
+        return nll
 
     def backward(self, output: Array, y: Array, output_bar: Array) -> None:
         """S(a) − y, written as −t S(−t a) so that a small value keeps its digits."""
@@ -45,7 +47,8 @@ class GaussianNLL:
 
     def forward(self, output: Array, y: Array) -> Array:
         mean, s = output[..., 0, :], output[..., 1, :]
-        return 0.5 * (s + (mean - y) ** 2 * np.exp(-s))
+        nll: Array = 0.5 * (s + (mean - y) ** 2 * np.exp(-s))
+        return nll
 
     def backward(self, output: Array, y: Array, output_bar: Array) -> None:
         error, s = output[..., 0, :] - y, output[..., 1, :]
@@ -72,7 +75,8 @@ class ScaledNLL:
         s = log_variance(output, self.LIMIT)
         z2 = (output[..., 0, :] - y) ** 2 * np.exp(-s)
         c = z2.mean(-1, keepdims=True) + self.TINY
-        return 0.5 * (np.log(c) + s + z2 / c)
+        nll: Array = 0.5 * (np.log(c) + s + z2 / c)
+        return nll
 
     def backward(self, output: Array, y: Array, output_bar: Array) -> None:
         error, s = output[..., 0, :] - y, log_variance(output, self.LIMIT)

@@ -34,7 +34,9 @@ class Scaling:
         return Scaling(size * small.mean(0), size * scale)
 
     def apply(self, values: Array) -> Array:
-        return (values - self.centre) / self.scale
+        scaled: Array = (values - self.centre) / self.scale
+        return scaled
 
     def undo(self, scaled: Array) -> Array:
-        return scaled * self.scale + self.centre
+        values: Array = scaled * self.scale + self.centre
+        return values

@@ -160,7 +160,7 @@ class _Stepper:
         seed: int,
     ) -> None:
         stack = stack.with_theta(stack.theta.copy())
-        self.x, self.y = (np.require(a, stack.theta.dtype, "CW") for a in (x, y))
+        self.x, self.y = (np.require(a, stack.theta.dtype, ["C", "W"]) for a in (x, y))
         self.recipe, self.rng = recipe, np.random.default_rng(seed)
         self.rows = y.shape[-1]
         self.batches = math.ceil(self.rows / (recipe.batch or self.rows))

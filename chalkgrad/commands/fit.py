@@ -21,7 +21,8 @@ from nets.regression.comparison import compare, split
 from nets.regression.model import Rows
 from nets.regression.result import Regression
 from nets.regression.settings import MODELS, RECIPES, Settings
-from nets.tables.dataset import Dataset, Key, Keys, load
+from nets.tables.dataset import Dataset, Keys, load
+from nets.tables.table import Key
 from nets.training import engine_of
 
 MOST_LAYERS, MOST_UNITS, MOST_EPOCHS = 10, 1024, 1_000_000

@@ -62,4 +62,5 @@ def _shown_epochs(count: int, log: bool) -> Array:
     if count <= POINTS:
         return np.arange(count)
     spread = np.geomspace if log else np.linspace
-    return np.unique(spread(1, count, POINTS).round().astype(int)) - 1
+    epochs: Array = np.unique(spread(1, count, POINTS).round().astype(int)) - 1
+    return epochs

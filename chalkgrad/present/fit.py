@@ -59,7 +59,7 @@ def _result(result: Regression) -> list[Block]:
             "The NLL is the negative log-likelihood per row, with its constant, in the data's "
             "units: lower is better. After ± stands one standard error.",
         ),
-        bands({"": result.model}, result.data, fit.test, f"The {NAMES[fit.headline]}."),
+        bands({"": result.model}, result.data, fit.train, fit.test, f"The {NAMES[fit.headline]}."),
     ]
 
 
@@ -100,7 +100,7 @@ def _training(fit: Comparison) -> list[Block]:
     if not panels:
         return blocks
     if fit.settings.recipe == "course":
-        method = Paragraph(
+        method: Block = Paragraph(
             "This is the course's recipe: one network for each model, trained on all training rows "
             "at once, on the MSE or the Gaussian NLL. Nothing stops it from fitting the noise, or "
             "from shrinking its variance onto single rows."

@@ -29,17 +29,19 @@ MOST_POINTS = 1000
 def bands(
     models: Mapping[str, Model],
     data: Dataset,
+    train: Rows,
     test: Rows,
     caption: Text,
     truth: Callable[[Array], Prediction] | None = None,
 ) -> Figure:
-    """A panel for each model: its mean and 95% band over the test rows."""
+    """A panel for each model: its mean and 95% band over the rows."""
 
     def draw(figure: matplotlib.figure.Figure) -> None:
         panels = figure.subplots(1, len(models), sharey=True, squeeze=False)[0]
-        shown = _some(test)
+        seen, shown = _some(train), _some(test)
         for axes, (title, model) in zip(panels, models.items(), strict=True):
             if data.x.shape[1] == 1:
+                _points(axes, seen.x[:, 0], seen.y, "training rows", "0.75")
                 _along_input(axes, model, data, shown, truth)
             else:
                 _along_mean(axes, model, data, shown)
@@ -84,8 +86,8 @@ def _along_mean(axes: Axes, model: Model, data: Dataset, rows: Rows) -> None:
     axes.set_xlabel(f"predicted {data.target}")
 
 
-def _points(axes: Axes, x: Array, y: Array) -> None:
-    axes.plot(x, y, ".", color="C6", markersize=3, markeredgewidth=0, label="test rows")
+def _points(axes: Axes, x: Array, y: Array, label: str = "test rows", colour: str = "C6") -> None:
+    axes.plot(x, y, ".", color=colour, markersize=3.5, markeredgewidth=0, label=label, zorder=1.5)
 
 
 def residual_plots(model: Model, data: Dataset, test: Rows) -> Figure:

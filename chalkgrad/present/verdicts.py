@@ -75,37 +75,40 @@ def divergence(model: Assessment) -> Sentence:
 
 
 def overfitting(model: Assessment) -> Sentence:
-    text = prose("**It overfits.** " if model.overfitting else "**No clear overfitting.** ")
-    text += prose(
-        "Its NLL is {train} on the training rows and {test} on the test rows; a gap counts if it "
-        "exceeds {threshold}.",
+    verdict = prose("**It overfits.**" if model.overfitting else "**No clear overfitting.**")
+    gap = prose(
+        " Its NLL is {train} on the training rows and {test} on the test rows",
         train=nats(model.train.nll.value, 2),
         test=nats(model.test.nll.value, 2),
-        threshold=nats(model.gap.threshold, 2),
+    )
+    gap += prose(
+        "."
+        if model.overfitting and not model.gap.found
+        else "; a gap counts if it exceeds {threshold}.",
+        **_measured(model.gap),
     )
     history, rise = model.fitted.history, model.rise
     if history is None or rise is None:
-        return text
+        return verdict + gap
     if history.stop is None:
-        return text + prose(
-            " The test curve was lowest at epoch {epoch}"
-            + (
-                ", and then rose by {value} while the training curve fell"
-                if rise.value > 0
-                else ", and has not moved away from the training curve since"
-            )
-            + "; a rise counts if it exceeds {threshold}.",
+        curve = prose(
+            " The test curve is lowest at epoch {epoch}, and over the last epochs it is typically "
+            "{value} higher, while the training curve is lower; a rise counts if it exceeds "
+            "{threshold}."
+            if rise.value > 0
+            else " The test curve does not climb away from a falling training curve.",
             epoch=f"{history.lowest:,}",
             **_measured(rise),
         )
+        return verdict + curve + gap
     if model.gap.found:
-        text += prose(" So judge it by its test scores, not by how well it fits the training rows.")
+        gap += prose(" So judge it by its test scores, not by how well it fits the training rows.")
     if rise.found:
-        text += prose(
+        gap += prose(
             " Training for longer raised the held-out NLL by {value}: early stopping avoided that.",
             **_measured(rise),
         )
-    return text
+    return verdict + gap
 
 
 def underfitting(model: Assessment) -> Sentence:
@@ -143,13 +146,12 @@ def heteroskedasticity(noise: Evidence | None, model: str) -> Sentence:
 
 
 def calibration(model: Assessment) -> Sentence:
-    verdict = "No sign that the intervals are off"
+    verdict = "The 95% intervals are plausible"
     if model.miscoverage.found:
-        verdict = (
-            f"The intervals are too {'wide' if model.test.coverage95.value > 0.95 else 'narrow'}"
-        )
+        too = "wide" if model.test.coverage95.value > 0.95 else "narrow"
+        verdict = f"The 95% intervals are too {too}"
     return prose(
-        f"**{verdict}.** The 95% intervals hold {{held}} of the test rows; missing 95% by more "
+        f"**{verdict}.** They hold {{held}} of the test rows; missing 95% by more "
         "than {threshold} counts.",
         held=percent(model.test.coverage95.value),
         threshold=percent(model.miscoverage.threshold),

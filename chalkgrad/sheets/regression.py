@@ -136,11 +136,12 @@ def _plots(study: Study, plain: str, stopped: str) -> list[Block]:
         f"after {study.epochs:,} epochs": study.models[plain].fitted,
         "stopped early": study.models[stopped].fitted,
     }
-    source = "the stand-in's test rows" if study.truth else "the test rows"
+    source = "the stand-in data" if study.truth else "the data"
     return [
         bands(
             {title: fitted.model for title, fitted in fits.items()},
             study.data,
+            study.train,
             study.test,
             f"Model {plain} over {source}.",
             study.truth,
@@ -163,7 +164,8 @@ def _judged(model: Assessment) -> Bullets:
 
 def _contest(study: Study, first: str, second: str) -> Text:
     x, y = study.test
-    lead = advantage(*(study.models[name].fitted.model.predict(x) for name in (first, second)), y)
+    one, other = (study.models[name].fitted.model.predict(x) for name in (first, second))
+    lead = advantage(one, other, y)
     verdict = "better than" if lead.value > 0 else "worse than"
     return prose(
         "{first} scores {verdict} {second}: the test NLLs differ by {lead}{doubt}.",

@@ -43,11 +43,13 @@ class Prediction:
         return self.mean + Z95 * self.sd
 
     def standardised(self, y: Array) -> Array:
-        return (y - self.mean) / self.sd
+        z: Array = (y - self.mean) / self.sd
+        return z
 
     def nll(self, y: Array) -> Array:
         """Each row's negative log-likelihood, with its constant."""
-        return HALF_LOG_2PI + np.log(self.sd) + 0.5 * self.standardised(y) ** 2
+        nll: Array = HALF_LOG_2PI + np.log(self.sd) + 0.5 * self.standardised(y) ** 2
+        return nll
 
 
 class Estimate(NamedTuple):

@@ -66,8 +66,8 @@ def assess(fitted: Fitted, train: Rows, test: Rows) -> Assessment:
         seen,
         unseen,
         gap=Evidence(unseen.nll.value - seen.nll.value, max(0.1, SURE * se)),
-        rise=history and _rise(history, watched),
-        fall=history and _fall(history, watched),
+        rise=_rise(history, watched) if history else None,
+        fall=_fall(history, watched) if history else None,
         pattern=_pattern(fitted, on_train, train),
         miscoverage=Evidence(
             abs(unseen.coverage95.value - 0.95),
@@ -83,8 +83,10 @@ def noise_evidence(sd: Array, errors: Array) -> Evidence:
     predicted spread, so that a slightly wrong mean cancels. Under constant noise the correlation
     is near 0, however skewed or heavy-tailed that noise is.
     """
+    if len(sd) < 2:
+        return Evidence(0.0, 1.0)
     order = np.lexsort((np.random.default_rng(0).random(len(sd)), sd))  # Ties in random order.
-    correlation = np.sum(_ranks(sd[order][1:]) * _ranks(np.abs(np.diff(errors[order])))) / len(sd)
+    correlation = np.mean(_ranks(sd[order][1:]) * _ranks(np.abs(np.diff(errors[order]))))
     se = math.sqrt(1.5 / len(sd))  # More than 1/√N, as each row is in two pairs.
     return Evidence(float(correlation), max(0.1, SURE * se))
 
@@ -93,7 +95,7 @@ def _ranks(values: Array) -> Array:
     """Standardised ranks. Equal values share one."""
     _, which, counts = np.unique(values, return_inverse=True, return_counts=True)
     ranks: Array = (np.cumsum(counts) - counts / 2)[which] - len(values) / 2
-    return ranks / (float(np.sqrt(np.sum(ranks**2) / max(1, len(ranks)))) or 1.0)
+    return ranks / (float(ranks.std()) or 1.0)
 
 
 def _settled(curve: Array) -> float:
@@ -130,11 +132,10 @@ def _pattern(fitted: Fitted, prediction: Prediction, rows: Rows) -> Evidence:
     distances = lengths[:, None] + lengths - 2 * x @ x.T
     distances[(distances < 1e-9) & (y[:, None] == y)] = np.inf  # A row itself, and its copies.
     nearest = np.argpartition(distances, NEIGHBOURS, 1)[:, :NEIGHBOURS]
-    # An error under 1% of the target's spread is not worth the name.
-    spread = np.maximum(prediction.sd[sample], 1e-300)
-    errors = y - prediction.mean[sample]
-    signs = np.where(np.abs(errors) > 0.01 * fitted.model.y_scaling.scale, errors / spread, 0)
-    z = np.clip(signs / (math.sqrt(np.mean(signs**2)) or 1), -2, 2)
+    # Without noise, any error is a pattern. One under 1% of the target's spread does not count.
+    large = np.abs(y - prediction.mean[sample]) > 0.01 * fitted.model.y_scaling.scale
+    z = np.where(large, prediction.standardised(rows.y)[sample], 0)
+    z = np.clip(z / (math.sqrt(np.mean(z**2)) or 1), -2, 2)  # So that no outlier decides.
     products = z * z[nearest].mean(1)
     # Most pairs are counted from both ends.
     se = math.sqrt(2 / (NEIGHBOURS * len(y)))
