@@ -74,7 +74,7 @@ def _detail(verdict: Verdict) -> Text:
     if verdict.error is not None:
         sentences.append(prose("Relative error {error}.", error=number(verdict.error, 2)))
     if verdict.status == "wrong" and not verdict.cause:
-        sentences.append(("Neither a kink nor round-off explains that, and no simple cause fits.",))
+        sentences.append(("Neither a kink nor round-off explains that.",))
     if verdict.note:
         sentences.append((verdict.note,))
     return tuple(span for sentence in sentences for span in (" ", *sentence))[1:]
@@ -101,7 +101,7 @@ def _method(check: GradientCheck) -> Paragraph:
         r"$\langle \nabla L, \varepsilon \rangle$. That took {count} evaluations of the loss."
     )
     if check.exact:
-        text += " Away from kinks, the verdicts rest on the exact gradient of the formula."
+        text += " Away from kinks, the gradient was also compared with the formula's exact one."
     if check.promoted:
         text += " The code accepts float64, so it was run on float64 copies of the parameters."
     return paragraph(text, count=f"{check.evaluations:,}")

@@ -1,5 +1,6 @@
 """lab1, part 1: modular backpropagation, and the test of its gradients."""
 
+import inspect
 import math
 
 import numpy as np
@@ -10,6 +11,7 @@ from chalkgrad.document import (
     Derivation,
     Equation,
     Link,
+    Listing,
     Math,
     Section,
     Table,
@@ -22,12 +24,12 @@ from chalkgrad.present.gradcheck import gradcheck_data, step_plot
 from chalkgrad.present.numbers import json_number, number
 from chalkgrad.sheets.answer import Answer
 from nets.gradcheck.check import check_gradients
-from nets.gradcheck.lab import kink_trials, logistic_problem
+from nets.gradcheck.lab import kink_trials, model_answer_problem
 from nets.gradcheck.problem import Arrays
 from nets.gradcheck.results import Verdict
 from nets.layers import Array
-from nets.losses import LogisticNLL
 from nets.mixture import Mixture
+from nets.model_answer import Linear, LogisticNLL, ReLU, loss_and_gradients
 from nets.network import Network
 
 POINTS, WIDTH, WIDE = 200, 10, 500
@@ -55,6 +57,8 @@ def modular_backprop(seed: int) -> Answer:
 
 
 def _modules() -> list[Block]:
+    code = [*map(inspect.getsource, (Linear, ReLU, LogisticNLL))]
+    code.append(inspect.getsource(loss_and_gradients))
     rules = [
         (
             "Linear",
@@ -83,20 +87,22 @@ def _modules() -> list[Block]:
             [[prose(cell) for cell in rule] for rule in rules],
             "The rules. The bias is added to every row, so its gradient is a sum over the rows.",
         ),
-        paragraph("In the package `nets` these are `Linear`, `ReLU` and `LogisticNLL`."),
+        paragraph("Here they are in NumPy. The tests below run this very code."),
+        Listing("\n".join(code).rstrip(), "python"),
     ]
 
 
 def _stable_loss() -> Answer:
     a, y = np.array([-1000.0, -1000, 1000, 1000]), np.array([0.0, 1, 0, 1])
     m = (1 - 2 * y) * a
-    losses, slopes = LogisticNLL().forward(a[None], y), np.empty((1, 4))
-    LogisticNLL().backward(a[None], y, slopes)
+    nll, losses, slopes = LogisticNLL(), np.empty(4), np.empty(4)
+    for i in range(4):
+        losses[i], slopes[i] = nll.forward(a[[i], None], y[[i]]), nll.backward().item()
     with np.errstate(over="ignore"):
         naive = np.log(1 + np.exp(m))
     # At ±1000, exp(−|m|) is below the smallest float, so that these limits are the exact answers.
-    right = np.array_equal(losses, np.maximum(m, 0)) and np.array_equal(slopes[0], (a > 0) - y)
-    rows = np.column_stack([a, y, naive, losses, slopes[0] + 0.0]).tolist()
+    right = np.array_equal(losses, np.maximum(m, 0)) and np.array_equal(slopes, (a > 0) - y)
+    rows = np.column_stack([a, y, naive, losses, slopes + 0.0]).tolist()
     stable = Equation(
         Math(r"\ell(a, y)"),
         [
@@ -113,8 +119,9 @@ def _stable_loss() -> Answer:
     blocks: list[Block] = [
         Derivation([stable]),
         paragraph(
-            "The first form is the sheet's. It overflows once $m$ passes {limit}, that is for a "
-            "confident mistake. In the second the exponent is never positive.",
+            "The first form is the usual one. It overflows once $m$ passes {limit}, that is for a "
+            "confident mistake. In the second, which is `np.logaddexp(0, m)`, the exponent is "
+            "never positive.",
             limit=number(math.log(np.finfo(float).max)),
         ),
         Table(header, [list(map(number, row)) for row in rows], "At extreme logits.", "rrrrr"),
@@ -126,7 +133,7 @@ def _stable_loss() -> Answer:
 
 
 def _gradient_test(params: Arrays, x: Array, y: Array, seed: int) -> Answer:
-    check = check_gradients(logistic_problem(params, x, y), seed)
+    check = check_gradients(model_answer_problem(params, x, y), seed)
     errors = {name: _error_at_step(verdict) for name, verdict in check.parameters.items()}
     rows: list[list[Text]] = [
         [_symbol(name), " × ".join(map(str, params[name].shape)), number(error, 2)]
@@ -208,7 +215,7 @@ def _kink_trap(params: Arrays, x: Array, y: Array, rng: np.random.Generator) -> 
 def _on_a_kink(params: Arrays, x: Array, y: Array, seed: int) -> Answer:
     silenced = {name: w.copy() for name, w in params.items()}
     silenced["W1"][0] = silenced["b1"][0] = 0
-    check = check_gradients(logistic_problem(silenced, x, y), seed)
+    check = check_gradients(model_answer_problem(silenced, x, y), seed)
     kinked = [name for name, verdict in check.parameters.items() if verdict.kink]
     blocks: list[Block] = [
         paragraph(

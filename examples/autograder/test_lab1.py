@@ -2,7 +2,7 @@
 
     SUBMISSION=path/to/student.py pytest test_lab1.py
 
-This runs the student's file. Without SUBMISSION it marks submission.py, the model answer.
+This runs the student's file. Without SUBMISSION it marks our model answer, nets/model_answer.py.
 The task: write, for a batch x of shape (N, d) and labels y of shape (N,),
 
     Linear(W, b)    forward(x) = x Wᵀ + b; backward(z_bar) stores W_bar and b_bar, returns x_bar
@@ -13,7 +13,6 @@ The task: write, for a batch x of shape (N, d) and labels y of shape (N,),
 
 import os
 import runpy
-from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -22,8 +21,9 @@ from hypothesis import given, settings
 
 from chalkgrad import G2Model
 from chalkgrad.testing import assert_gradients, networks
+from nets import model_answer
 
-FILE = os.environ.get("SUBMISSION", Path(__file__).with_name("submission.py"))
+FILE = os.environ.get("SUBMISSION", model_answer.__file__)
 LAB_NETWORKS = networks(activations=["relu"], losses=["logistic"], max_hidden_layers=1)
 # Every student gets the same cases, and one failure for each test.
 FAIR = settings(derandomize=True, deadline=None, max_examples=30, report_multiple_bugs=False)
@@ -31,7 +31,7 @@ FAIR = settings(derandomize=True, deadline=None, max_examples=30, report_multipl
 
 @pytest.fixture(scope="module")
 def student():
-    return SimpleNamespace(**runpy.run_path(str(FILE)))
+    return SimpleNamespace(**runpy.run_path(FILE))
 
 
 def uniform(*shape):

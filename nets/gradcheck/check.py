@@ -8,7 +8,7 @@ import numpy as np
 
 from calc.errors import InputError
 from nets.gradcheck.causes import evident_cause
-from nets.gradcheck.place import layers_by_name, locate
+from nets.gradcheck.place import layers_by_name, locate, without_symptoms
 from nets.gradcheck.problem import Arrays, Problem, own_generator
 from nets.gradcheck.results import GradientCheck, Verdict
 from nets.gradcheck.slopes import Point
@@ -43,9 +43,10 @@ def check_gradients(
         calls[0].loss_at({})
 
     layers = problem.layers or layers_by_name(problem.params)
+    place = locate(layers, verdicts) if np.isfinite(calls[0].loss) else None
     return GradientCheck(
-        parameters=verdicts,
-        place=locate(layers, verdicts) if np.isfinite(calls[0].loss) else None,
+        parameters=without_symptoms(verdicts, place),
+        place=place,
         evaluations=evaluations,
         promoted=promoted is not None,
         exact=problem.exact is not None,

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 
 from nets.gradcheck.problem import Arrays, Layers
 from nets.gradcheck.results import Place, Verdict
@@ -56,3 +57,13 @@ def locate(order: Layers, verdicts: Mapping[str, Verdict]) -> Place | None:
         )
         return Place(text, (), layers[-1])
     return None
+
+
+def without_symptoms(verdicts: Mapping[str, Verdict], place: Place | None) -> Mapping[str, Verdict]:
+    """A missing mask spares the units that are always on. "Only some entries" is not its cause."""
+    if place is None or not place.right or len(place.wrong) == 1:
+        return verdicts
+    return {
+        name: replace(found, cause=None) if found.cause and found.cause.kind == "entries" else found
+        for name, found in verdicts.items()
+    }

@@ -37,7 +37,7 @@ def running(path: Path) -> Iterator[list[Any]]:
                 exec(code, vars(module))
             if missing := [name for name in NAMES if not hasattr(module, name)]:
                 raise InputError(
-                    f"{path} does not define {' or '.join(missing)}. It needs the functions "
+                    f"{path} does not define {', '.join(missing)}. It needs the functions "
                     "loss(params) and grad(params), and params itself, all at the top level."
                 )
             yield [getattr(module, name) for name in NAMES]

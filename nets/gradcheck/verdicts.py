@@ -68,11 +68,8 @@ def _decide(survey: Survey) -> tuple[Status, float | None, str]:
     if not math.isfinite(size):
         return "undecided", None, "The gradient is not finite here."
 
-    # Agreement to five digits in four random directions is no accident, at whichever step.
-    first = np.abs(survey.errors)
-    for i in np.argsort(first)[: np.count_nonzero(first < TOLERANCE * size)]:
-        if (mismatch := survey.mismatch_at(survey.steps[i])) < TOLERANCE * size:
-            return "ok", mismatch / size, ""
+    if survey.point.problem.exact is None and (found := _agreement(survey, size)) is not None:
+        return "ok", found, ""
     if survey.on_kink:
         return "undecided", None, "The point lies on a kink, and others did not settle it."
     estimate, mismatch = survey.estimate, survey.mismatch
@@ -89,6 +86,14 @@ def _decide(survey: Survey) -> tuple[Status, float | None, str]:
     if size <= _round_off(survey) and _is_level(survey):
         return "ok", None, "The gradient is zero here, and rightly so, to within round-off."
     return "undecided", None, _obstacle(survey)
+
+
+def _agreement(survey: Survey, size: float) -> float | None:
+    """The quick way to pass: five digits in four random directions are no accident, at any step."""
+    first = np.abs(survey.errors)
+    promising = np.argsort(first)[: np.count_nonzero(first < TOLERANCE * size)]
+    errors = (survey.mismatch_at(survey.steps[index]) / size for index in promising)
+    return next((error for error in errors if error < TOLERANCE), None)
 
 
 def _is_level(survey: Survey) -> bool:
@@ -126,7 +131,7 @@ def _excuse(survey: Survey, mismatch: float, closest: float) -> str:
     if rms(survey.estimate.slopes - ends) < mismatch / 2:
         return (
             "The gradient misses the slope at this very point, yet matches it on either side. "
-            "The code has a kink here, such as max or abs at 0, that the loss does not show."
+            "The code may have a kink here, such as max or abs at 0, that the loss does not show."
         )
 
     # In sigmoid(40) − 1 all digits cancel. The terms are of the size that the loss has at zero.

@@ -151,7 +151,7 @@ def test_files_with_prints_and_helpers_of_the_same_name(tmp_path):
     ("script", "message"),
     [
         ("x = (", "net.py, line 1"),
-        ("params = 1", "does not define loss or grad"),
+        ("params = 1", "does not define loss, grad"),
         ("\nimport nowhere", "line 2: the file raised ModuleNotFoundError"),
         ("import sys; sys.exit(0)", "SystemExit"),
         (SCRIPT.replace("FACTOR *", 'p["W"] *'), "line 10: grad(params) raised KeyError: 'W'"),

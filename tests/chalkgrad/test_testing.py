@@ -12,6 +12,7 @@ from hypothesis import find, given, settings
 from calc.graph import read_graph
 from chalkgrad import InputError, gradcheck
 from chalkgrad.testing import assert_gradients, formulas, networks, points, programs, with_points
+from nets import model_answer
 from nets.gradcheck.formula import Lambdified
 
 AUTOGRADER = Path(__file__).parents[2] / "examples" / "autograder"
@@ -80,9 +81,9 @@ def grade(submission, *options):
 
 
 def test_the_autograder(tmp_path):
-    assert "9 passed" in grade(AUTOGRADER / "submission.py").stdout
+    assert "9 passed" in grade(model_answer.__file__).stdout
     unmasked = tmp_path / "unmasked.py"
-    unmasked.write_text((AUTOGRADER / "submission.py").read_text().replace(" * self.active", ""))
+    unmasked.write_text(Path(model_answer.__file__).read_text().replace(" * self.active", ""))
     output = grade(unmasked, "-k", "not small").stdout
     assert "4 failed, 3 passed" in output
     assert "between layer 2 (W2, b2)" in output

@@ -42,7 +42,7 @@ def test_each_planted_bug_gets_its_cause_or_place(bug, settings):
     assert not result.ok
     if BUGS[bug] == PLANTED["PLACE"]:
         assert (result.place.right, result.place.wrong) == (["W2", "b2"], ["W1", "b1"])
-        assert kinds <= {"entries"}
+        assert not kinds
     else:
         assert kinds == {BUGS[bug]} - {None}
 
