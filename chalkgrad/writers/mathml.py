@@ -3,6 +3,7 @@
 import html
 import re
 from functools import lru_cache
+from itertools import pairwise
 from xml.etree.ElementTree import Element, tostring
 
 from latex2mathml.converter import convert_to_element
@@ -35,10 +36,13 @@ def mathml(tex: str, display: bool = False) -> str:
         if element.tag == "mrow":
             _space_functions(element)
             _fix_brackets(element)
+            _mark_signs(element)
         elif element.tag == "mover" and element[1].text in ("¯", "˙", "^", "~", "¨"):
             element.set("accent", "true")
-        elif element.tag == "mo" and element.text in ("∂", "∇", "/", "⊤"):
+        elif element.tag == "mo" and element.text in ("∂", "∇", "/", "⊤", "(", ")"):
             element.attrib.update(lspace="0", rspace="0")
+        elif element.tag == "mi" and "Α" <= (element.text or "") <= "Ω":
+            element.set("mathvariant", "normal")  # Greek capitals are upright.
     return tostring(root, encoding="unicode", short_empty_elements=False)
 
 
@@ -61,6 +65,13 @@ def _fix_brackets(row: Element) -> None:
     if brackets and not any(part.tag in TALL or part.text in TALL for part in row.iter()):
         for bracket in brackets:
             bracket.set("stretchy", "false")
+
+
+def _mark_signs(row: Element) -> None:
+    """The minus of (−x) is a sign, and takes less space than that of a difference."""
+    for before, child in pairwise(row):
+        if child.text == "−" and before.text in ("(", "[", ",", "=", "<", ">", "≤", "≥", "≈"):
+            child.set("form", "prefix")
 
 
 def _needs_space(before: Element, after: Element) -> bool:
