@@ -65,6 +65,10 @@ class Call:
             raise Unfit(f"this needs {wanted}, but {operand}. Check its --shape.")
         return operand
 
+    def sizes(self) -> list[Operand]:
+        """The next one or two arguments."""
+        return [self.operand() for _ in range(2 if self.args[1:] else 1)]
+
     def option(self, *spellings: str, positional: bool = False) -> str | None:
         given = [self.keywords.pop(key) for key in spellings if key in self.keywords]
         if not given and positional and self.args:
@@ -152,11 +156,12 @@ def _cross_entropy(call: Call) -> Expr:
     """As in torch: from logits and either class numbers or probabilities, as a mean."""
     z, y, context = call.array(), call.operand(), call.context
     is_input = [isinstance(a.term, Array) and a.term not in context.lines for a in (z, y)]
-    if isinstance(context.lines.get(z.term, z.term), Softmax):
+    if context.lines.get(z.term, z.term).func in (Softmax, sympy_function("sigmoid")):
         raise Unfit(
-            "this is ambiguous: cross_entropy takes logits and applies the softmax itself. Give "
-            "it the logits, or write -sum(Y ⊙ log(P))."
+            "this is ambiguous: cross_entropy takes logits and applies a softmax itself. For "
+            "probabilities, write -sum(Y ⊙ log(P)) or binary_cross_entropy(p, y)."
         )
+    context.note("As in torch, cross_entropy takes logits, and applies the softmax itself.")
     if is_input == [True, False] and not isinstance(y.term, OneHot):
         raise Unfit("cross_entropy takes the logits first, and then the targets. Swap them.")
     axis = _class_axis(call, z)
@@ -199,14 +204,13 @@ def _size(operand: Operand) -> Expr:
 
 
 def _ones(call: Call) -> Expr:
-    return Spread(1, *(_size(call.operand()) for _ in call.args[:2] or [None]))
+    return Spread(1, *map(_size, call.sizes()))
 
 
 def _reshape(call: Call) -> Expr:
     a = call.array()
     long = long_sizes(a.shape)
-    given = [call.operand() for _ in call.args[:2]]
-    sizes = [Mul(*long) if size.term == -1 else _size(size) for size in given]
+    sizes = [Mul(*long) if size.term == -1 else _size(size) for size in call.sizes()]
     if long_sizes(tuple(sizes)) != long:
         raise Unfit(f"{a}, and a reshape may only add or drop axes of length 1.")
     return Reshape(a.term, *sizes)

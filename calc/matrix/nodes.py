@@ -94,9 +94,8 @@ class _Splitter:
 
     def _factor(self, term: Expr, allowed: tuple[type[Basic], ...]) -> Expr:
         term = self.flat(term)
-        is_plain = isinstance(term, (*allowed, Reshape, Spread)) and not any(
-            arg.has(Add, Mul, *_COSTLY) for arg in term.args
-        )
+        nested = any(arg.has(Add, Mul, *_COSTLY) for arg in term.args)
+        is_plain = isinstance(term, (*allowed, Reshape, Spread)) and not nested
         if isinstance(term, Transposed) and not is_plain:
             return Transposed(self._named(term.args[0]))
         return term if is_plain else self._named(term)

@@ -81,8 +81,10 @@ class Layout:
 
     def _filled(self, tree: Tree, parts: dict[str, Expr]) -> Tree:
         """A scalar formula with arrays in place of its names, and ⊙ between those."""
+        if isinstance(tree, Name) and tree.name in parts:
+            return self.tree(parts[tree.name])
         if not isinstance(tree, Apply):
-            return self.tree(parts[tree.name]) if getattr(tree, "name", "") in parts else tree
+            return tree
 
         def shape_of(part: Tree) -> Shape:
             return broadcast(*(shape(parts[name]) for name in names_in(part) if name in parts))
@@ -126,8 +128,8 @@ class Layout:
             case Reshape(args=(Total(args=(a, axis)), *sizes)) if sizes[axis:][:1] == [1] and (
                 len(sizes) == 2
             ):
-                keywords = (("axis", self.tree(axis)), ("keepdims", Name("True")))
-                return Apply("sum", (self.tree(a),), keywords)
+                kept = (("axis", self.tree(axis)), ("keepdims", Name("True")))
+                return Apply("sum", (self.tree(a),), kept)
             case Reshape(args=(_, *sizes)):
                 lengths = (rational(Fraction(1 if size == 1 else -1)) for size in sizes)
                 return Apply("reshape", (first, *lengths))

@@ -15,7 +15,7 @@ from calc.matrix.nodes import split
 from calc.matrix.printing import as_typed
 from calc.matrix.products import Operand, Unfit
 from calc.matrix.shapes import Declared
-from calc.matrix.terms import Array, Shape, Size, Spread, described, is_single, shape
+from calc.matrix.terms import Array, Shape, Size, Spread, described, shape
 from calc.program import Line, read_program
 from calc.reader import Reader
 from calc.symbolic import to_sympy
@@ -185,16 +185,18 @@ class _TermReader:
     def _product(self, tree: Apply) -> Expr:
         if len(tree.args) > MAX_DEPTH:
             raise Unfit(f"this product is past the limit of {MAX_DEPTH} factors.")
-        left = self._operand(tree.args[0])
-        for count, factor in enumerate(tree.args[1:], 2):
-            right = self._operand(factor)
+        left, *others = factors = [self._operand(factor) for factor in tree.args]
+        for count, right in enumerate(others, 2):
             if self._is_entrywise(tree, left, right):
                 sizes = products.common_shape([left, right])
                 term = Spread(left.term * right.term, *sizes)
-            elif tree.op == "@":
-                term = products.at_sign(left, right)
             else:
-                term = products.side_by_side(left, right, dotted=tree.at > 0)
+                for factor, operand in zip(tree.args, factors, strict=True):
+                    self._refuse_matrix_power(factor, operand.shape, is_summed=False)
+                if tree.op == "@":
+                    term = products.at_sign(left, right)
+                else:
+                    term = products.side_by_side(left, right, dotted=tree.at > 0)
             left = Operand(term, as_typed(Apply(tree.op, tree.args[:count])))
         return left.term
 
@@ -228,17 +230,19 @@ class _TermReader:
         scalar = map_args(tree, placeholder)
         sizes = products.common_shape(list(found.values()))
         term = to_sympy(scalar, {name: operand.term for name, operand in found.items()})
-        if tree.op == "^" and len(sizes) == 2 and sizes[0] == sizes[1] and not is_single(sizes):
-            self._refuse_matrix_power(tree)
+        self._refuse_matrix_power(tree, sizes, is_summed=self.summing > 0)
         return Spread(term, *sizes)
 
-    def _refuse_matrix_power(self, power: Apply) -> None:
+    def _refuse_matrix_power(self, power: Tree, sizes: Shape, is_summed: bool) -> None:
         """For a square matrix, A^2 can mean A A, and A^-1 mostly means the inverse."""
-        if self.text.startswith(("**", "pow"), power.at):
+        if not (isinstance(power, Apply) and power.op == "^"):
+            return
+        is_square = len(sizes) == 2 and sizes[0] == sizes[1] != 1
+        if not is_square or self.text[power.at] not in "^²³⁻":  # ** and pow are entrywise.
             return
         if is_op(power.args[1], "neg"):
             raise Unfit("we do not differentiate a matrix inverse. Entry by entry, write 1/A.")
-        if not self.summing:
+        if not is_summed:
             raise Unfit(
                 "this is ambiguous for a square matrix. Write A @ A for the matrix power, or "
                 "A**2 for the entrywise one."

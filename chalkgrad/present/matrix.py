@@ -107,15 +107,12 @@ def _sums_to_one(targets: Array, axis: int) -> tuple[Span, ...]:
 def picture(graph: MatrixGraph) -> list[Block]:
     if len(graph.inputs) + len(graph.nodes) > MOST_DRAWN:
         return []
-    order = {array: place for place, array in enumerate([*graph.inputs, *graph.nodes])}
     nodes = []
-    for array in order:
-        parents = (
-            sorted(graph.nodes[array].atoms(Array), key=order.get) if array in graph.nodes else []
-        )
+    for array in (*graph.inputs, *graph.nodes):
+        parents = graph.nodes[array].atoms(Array) if array in graph.nodes else ()
         sizes = Math(_sizes(array.sizes)) if array.sizes else None
         nodes.append(
-            doc.GraphNode(array.name, variable(array.name), [p.name for p in parents], sizes)
+            doc.GraphNode(array.name, variable(array.name), sorted(map(str, parents)), sizes)
         )
     return [doc.Graph(nodes, "The computational graph, with the shape of each array.")]
 
@@ -175,7 +172,10 @@ def _opening(derivation: MatrixDerivation, symbols: _Symbols) -> Block:
 
 def _reason(step: Step, explained: set[Rule]) -> doc.Text:
     """The sentence before a step. Rules that it explains are added to `explained`."""
-    values = {"a": variable(step.target.name), "uses": listed([c.name for c in step.children])}
+    values: dict[str, doc.Text] = {
+        "a": variable(step.target.name),
+        "uses": listed([c.name for c in step.children]),
+    }
     if not step.children:
         return prose("{a} cancels out of the formula.", **values)
     rules = [rule for rule in step.rules if rule not in ("add", "scale")] or step.rules[:1]

@@ -21,6 +21,8 @@ SHAPES = {"X": "N,d", "W": "h,d", "A": "d,d", "B": "d,d", "u": "d", "v": "d", "y
         ("u v", "ambiguous.*both vectors"),
         ("u @ v.T", "ambiguous.*dot product"),
         ("A^2", "ambiguous for a square matrix"),
+        ("sum(A^2 u)", "ambiguous for a square matrix"),
+        ("cross_entropy(sigmoid(u), v)", "binary_cross_entropy"),
         ("sum(A^{-1})", "matrix inverse"),
         (r"\|W\|_2^2", "operator norm"),
         (r"\sum (X u - y)^2", r"how far \\sum reaches"),
