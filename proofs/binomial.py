@@ -57,7 +57,7 @@ def _fewest_samples(tolerance: Fraction, risk: float, sides: int, enough: int) -
     The two-sided risk is a sawtooth in n: it drops when one more count fits within ±ε, and climbs
     in between. So only the first n of each tooth is a candidate.
     """
-    period = max(1 / (2 * tolerance), 1) if sides == 2 else 1
+    period = max(1 / (2 * tolerance), Fraction(1)) if sides == 2 else Fraction(1)
 
     def start(tooth: int) -> int:
         return math.floor(tooth * period) + 1

@@ -9,7 +9,9 @@ from sympy import Expr, S
 from sympy.core.relational import Relational
 
 from calc.errors import InputError
-from calc.symbolic import plain
+from calc.numeric import Undefined, evaluate
+from calc.symbolic import from_sympy, plain, to_sympy
+from calc.tree import substitute
 from proofs.budget import Budget
 from proofs.distributions import Continuous, Discrete, Distribution, Values, x
 from proofs.integrals import Integrals, diverges, is_even, tidy
@@ -73,7 +75,7 @@ class OverDensity:
                 return None
             return Moment("proved", measured.value, found.formula, found.conditions)
 
-        return (measured.status == "numeric" and budget.attempt(work)) or measured
+        return measured if measured.value is None else budget.attempt(work) or measured
 
 
 class OverAtoms:
@@ -81,15 +83,20 @@ class OverAtoms:
 
     def __init__(self, distribution: Discrete, activation: Expr, values: Values) -> None:
         self._values = values
+        point = {each.name: from_sympy(value) for each, value in values.items()}
+        tree = from_sympy(activation)
+        for at, p in distribution.atoms:
+            if evaluate(from_sympy(p), point) < 0:
+                raise InputError(f"The probability of {at} is {p}: it must not be negative.")
+            try:
+                evaluate(substitute(tree, {x.name: from_sympy(at)}), point)
+            except Undefined as error:
+                raise InputError(f"The activation has no value at {at}: {error}.") from None
+        # Unlike `subs`, `to_sympy` refuses to compute a number such as 2^(10^9).
+        symbols = {each.name: each for each in activation.free_symbols}
         self._rows = [
-            (at, plain(activation.subs(x, at)), p) for at, p in distribution.atoms if p != 0
+            (at, plain(to_sympy(tree, symbols | {x.name: at})), p) for at, p in distribution.atoms
         ]
-        for row in self._rows:
-            at, output, p = (each.xreplace(values).evalf(6) for each in row)
-            if not (p.is_real and p >= 0):
-                raise InputError(f"The probability of {row[0]} is {p}: it must not be negative.")
-            if not (at.is_real and output.is_real):
-                raise InputError(f"The activation is not a real number at {row[0]}.")
 
     def symmetric(self) -> bool:
         excess: dict[Expr, Expr] = {}

@@ -34,7 +34,8 @@ class Integrals:
         low, high = self._distribution.low, self._distribution.high
         if self.symmetric:
             g, low = g + g.xreplace({x: -x}), S.Zero
-        total, conditions = S.Zero, set()
+        total = S.Zero
+        conditions: set[Relational] = set()
         for piece in smooth_pieces((g, self._distribution.density), low, high, self._values):
             if not piece.exact:
                 return None

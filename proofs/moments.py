@@ -52,6 +52,12 @@ class Moments:
         return self.total.value is not None and agree(self.total.value, S.One, 1e-9)
 
     @property
+    def sample_agrees(self) -> bool | None:
+        if self.sampled is None or self.second.value is None:
+            return None
+        return self.sampled.covers(float(self.second.value))
+
+    @property
     def at(self) -> Values:
         """The values that a reader needs: of σ in place of the scale s, if X has a variance."""
         hidden = sigma if self.input_variance.value is None else s
@@ -143,7 +149,7 @@ def _scaled(distribution: Distribution, values: Values, budget: Budget) -> Value
 
 
 def _refuse_unless_one(total: Moment) -> None:
-    if total.status == "undefined":
+    if total.diverges_at is not None:
         raise InputError(
             f"The density's integral diverges towards {float(total.diverges_at):g}. "
             "Check the formula, and give its range with --support."

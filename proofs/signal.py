@@ -44,6 +44,7 @@ class Signal:
 
 @dataclass(frozen=True)
 class Experiment:
+    gain: float
     signals: list[Signal]  # One for each of FACTORS.
     sensitivity: float  # d log q' / d log q at σ². Above 1, any slip grows from layer to layer.
 
@@ -70,4 +71,4 @@ def propagate(activation: Expr, sigma: float, gain: float, seed: int) -> Experim
         below, above = np.log(second_moment(sigma**2 * np.exp([-0.05, 0.05])))
     runs = zip(FACTORS, c, *map(np.transpose, (predicted, measured, ratios)), strict=True)
     signals = [Signal(name, float(v), p, m, r[np.isfinite(r)]) for name, v, p, m, r in runs]
-    return Experiment(signals, float(above - below) / 0.1)
+    return Experiment(gain, signals, float(above - below) / 0.1)

@@ -1,7 +1,7 @@
 """All that we work out about one activation: the theorem, its moments, and initialisation."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sympy import Expr, Rational, Symbol
 
@@ -74,10 +74,10 @@ def own_moments(
         ) from None
 
 
-def signal_experiment(activation: Expr, normal: Moments, seed: int) -> Experiment | None:
+def with_experiment(study: Study, seed: int) -> Study:
     """Initialisation is judged at the normal distribution, which sums of many terms approach."""
-    gain = normal.gain.value
-    if gain is None or normal.sampled is None:  # Without an error bar, nothing can be measured.
-        return None
-    size = float(normal.values[sigma])
-    return propagate(activation.xreplace(normal.values), size, float(gain), seed)
+    normal = study.normal
+    if normal is None or normal.gain.value is None or normal.sampled is None:
+        return study  # Without an error bar, nothing can be measured.
+    activation, size = study.activation.xreplace(normal.values), float(normal.values[sigma])
+    return replace(study, experiment=propagate(activation, size, float(normal.gain.value), seed))

@@ -33,7 +33,7 @@ class Step:
 
 @dataclass(frozen=True)
 class Proof:
-    """E[φ(X)²] = ... = factor · σ², for φ(x) = slopes[0] · x below 0, and slopes[1] · x above."""
+    """E[φ(X)²] = ... = a multiple of σ², for φ with these slopes below and above 0."""
 
     slopes: tuple[Expr, Expr]
     steps: tuple[Step, ...]
@@ -96,11 +96,11 @@ def prove(activation: Expr, values: Values) -> Proof | None:
     below, above = (sympy.factor_terms(half.formulas[0]) / x for half in (left, right))
     if below.has(x) or above.has(x):
         return None
-    factor = sympy.factor(below**2 + above**2) / 2
+    squares = sympy.factor(below**2 + above**2)
     steps = (
         Step((E(phi(X) ** 2) + E(phi(-X) ** 2)) / 2, "symmetry"),
         Step(E(phi(X) ** 2 + phi(-X) ** 2) / 2, "linearity"),
-        Step(factor * E(X**2), "cases"),
-        Step(factor * sigma**2, "variance"),
+        Step(squares * E(X**2) / 2, "cases"),
+        Step(squares * sigma**2 / 2, "variance"),
     )
     return Proof((below, above), steps, left.conditions | right.conditions)

@@ -18,6 +18,7 @@ from calc.tree import names_in
 
 SECONDS = 11  # For all the algebra of one command.
 MAX_SIZE = 400
+MAX_EXPONENT = 1000
 
 
 class Formulas:
@@ -68,6 +69,10 @@ class Formulas:
             values[line.name] = result = to_sympy(line.tree, values)
             if line.tree.size > MAX_SIZE or sympy.count_ops(result) > MAX_SIZE:
                 raise InputError(f"the formula is past the limit of {MAX_SIZE} operations.")
+        if any(
+            each.exp.is_number and abs(each.exp) > MAX_EXPONENT for each in result.atoms(sympy.Pow)
+        ):
+            raise InputError(f"an exponent is past the limit of {MAX_EXPONENT:,}.")
         from_sympy(result)  # It refuses a formula that is undefined everywhere, such as x/0.
         return result
 

@@ -2,10 +2,9 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
-from sympy import Rational, Symbol, oo
+from sympy import Add, Rational, Symbol, oo
 
 from calc import names
 from calc.assignments import Assignments
@@ -32,9 +31,9 @@ from proofs.distributions import (
     s,
     x,
 )
-from proofs.moments import Moments, sigma
-from proofs.study import Study, moment_rows, own_moments, signal_experiment
-from proofs.theorem import prove
+from proofs.moments import sigma
+from proofs.study import Study, moment_rows, own_moments, with_experiment
+from proofs.theorem import Proof, prove
 
 ALIASES = {
     "normal": "gaussian gauss standard-normal",
@@ -70,35 +69,41 @@ def moment(
     phi, values = _activation(activation, formulas)
     proof = budget.share(0.2).attempt(lambda: prove(phi, values))
 
-    counterexamples: list[Moments] = []
-    if density is not None or probabilities is not None:
-        if density is None:
-            own = _discrete(probabilities, formulas)
-        else:
-            own = _density(density, support, formulas)
-        formulas.refuse_unused()
-        rows = [own_moments(phi, own, values, seed, budget)]
+    if density is None and probabilities is None:
+        study = _named_study(phi, proof, dist, values, formulas, seed, budget)
     else:
-        usual = SYMMETRIC + COUNTEREXAMPLES if proof else [CATALOGUE["normal"]]
-        chosen = usual if dist is None else _named(dist)
-        values |= _shapes(chosen, phi, formulas)
+        own = (
+            _discrete(probabilities, formulas)
+            if density is None
+            else _density(density, support, formulas)
+        )
         formulas.refuse_unused()
-        if proof and phi.count_ops() < 10:  # Only the catalogue's own integrals are needed.
-            budget = Budget(AMPLE)
-        with progress("Integrating") as done:
-            rows = moment_rows(phi, chosen, values, seed, budget, done)
-        if dist is None:
-            rows, counterexamples = rows[: len(SYMMETRIC)], rows[len(SYMMETRIC) :]
-
-    study = Study(phi, proof, rows, counterexamples)
-    if normal := study.normal:
-        with one_blas_thread():
-            time = Budget(max(budget.left, 0) + 2)
-            study = replace(
-                study, experiment=time.run(lambda: signal_experiment(phi, normal, seed))
-            )
+        study = Study(phi, proof, [own_moments(phi, own, values, seed, budget)])
     document = Document("Moments of an activation", study_blocks(study))
     return Report(study, all_passed(document.blocks), lambda: document, lambda: study_data(study))
+
+
+def _named_study(
+    phi: Expr,
+    proof: Proof | None,
+    dist: str | Sequence[str] | None,
+    values: Values,
+    formulas: Formulas,
+    seed: int,
+    budget: Budget,
+) -> Study:
+    usual = SYMMETRIC + COUNTEREXAMPLES if proof else [CATALOGUE["normal"]]
+    chosen = usual if dist is None else _named(dist)
+    values = {**values, **_shapes(chosen, phi, formulas)}
+    formulas.refuse_unused()
+    if proof and phi.count_ops() < 10:  # Only the catalogue's own integrals are needed.
+        budget = Budget(AMPLE)
+    with progress("Integrating") as done:
+        rows = moment_rows(phi, chosen, values, seed, budget, done)
+    shown = len(SYMMETRIC) if dist is None else len(rows)
+    study = Study(phi, proof, rows[:shown], rows[shown:])
+    with one_blas_thread():  # The experiment gets a moment even if the algebra used all the time.
+        return Budget(max(budget.left, 0) + 2).run(lambda: with_experiment(study, seed)) or study
 
 
 def _activation(given: Any, formulas: Formulas) -> tuple[Expr, dict[Symbol, Expr]]:
@@ -175,6 +180,6 @@ def _discrete(given: Any, formulas: Formulas) -> Distribution:
     atoms = [tuple(formulas.read("--probabilities", each) for each in pair) for pair in pairs]
     if any(each.has(x) for atom in atoms for each in atom):
         raise InputError("--probabilities cannot depend on x.")
-    total = sum(p for _, p in atoms)
+    total = Add(*(p for _, p in atoms))
     scale = total if total.is_number and abs(total - 1) < 1e-12 else 1  # Floats, such as 1/3.
-    return Discrete("given probabilities", tuple((at, p / scale) for at, p in atoms))
+    return Discrete("given probabilities", tuple((at, p / scale) for at, p in atoms if p != 0))

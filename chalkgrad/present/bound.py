@@ -12,6 +12,7 @@ from chalkgrad.document import (
     Link,
     Math,
     Table,
+    Text,
     paragraph,
     prose,
 )
@@ -38,7 +39,7 @@ def binomial_comparison(bound: Bound, exact: float | None) -> list[Block]:
     """The bound beside the exact binomial figure."""
     if exact is None:
         return [paragraph("The exact binomial figure is not computed for numbers this extreme.")]
-    figures = {
+    figures: dict[str, tuple[Text, ...]] = {
         "samples": ("Test points", f"{bound.samples:,}", f"{exact:,}"),
         "tolerance": ("Tolerance", _figure(bound.tolerance), _figure(exact)),
         "risk": ("Risk", _figure(min(bound.risk, 1)), _figure(exact)),

@@ -26,8 +26,9 @@ def typeset(expression: Expr, spelled: Mapping[str, str] | None = None) -> Math:
 def in_line(expression: Expr) -> Math:
     """The same with slashes, for a sentence or a table, where stacked fractions are tiny."""
     printer, tree = _Slashed(), _tree(expression)
-    is_condition = isinstance(tree, Apply) and tree.op in CONDITIONS
-    return Math(printer.operation(tree) if is_condition else printer.show(tree))
+    if isinstance(tree, Apply) and tree.op in CONDITIONS:  # As a statement, not as 1 or 0.
+        return Math(printer.operation(tree))
+    return Math(printer.show(tree))
 
 
 class _Slashed(TexPrinter):

@@ -31,6 +31,7 @@ HOW_STABLE = {
     "i0e": r"Here $\operatorname{i0e}(k) = e^{-k} I_0(k)$, which libraries compute directly.",
 }
 RANGES = {
+    "softmax": "positive, with the sum 1",
     "exp": "positive",
     "softplus": "positive",
     "sigmoid": "between 0 and 1",
@@ -152,16 +153,17 @@ def link_steps(loss: Loss) -> list[Block]:
     """The links, and the loss in terms of the network's outputs."""
     steps: list[Equation] = []
     for parameter, link in loss.likelihood.links.items():
-        if link.name == "softmax":
-            lead = "" if steps else "The softmax makes probabilities of them:"
-        else:
-            lead = f"The {link.name} link keeps the parameter {RANGES[link.name]}:"
-        if not steps:
-            lead = f"A network's outputs can be any numbers. {lead}"
+        lead = prose(
+            "{first}The {link} link keeps {name} {range}:",
+            first="" if steps else "A network's outputs can be any numbers. ",
+            link=link.name,
+            name="the probabilities" if link.name == "softmax" else typeset(parameter),
+            range=RANGES[link.name],
+        )
+        lead = () if steps and link.name == "softmax" else lead
         steps.append(equation(typeset(parameter), typeset(link.formula), lead=lead))
-    lead = "Put that into the loss:"
-    if len(loss.likelihood.observed) > 1:
-        lead = "Put that into the loss, and use that the labels sum to 1:"
+    one_hot = ", and use that the labels sum to 1" if loss.likelihood.observed[1:] else ""
+    lead = (f"Put that into the loss{one_hot}:",)
     return [Derivation([*steps, equation(ELL, typeset(loss.linked.loss), lead=lead)])]
 
 
@@ -175,7 +177,7 @@ def stable_steps(loss: Loss, failures: Sequence[Overflow]) -> list[Block]:
     blocks += [paragraph(note) for name, note in HOW_STABLE.items() if name in functions]
     if not failures:
         return blocks
-    rows = [
+    rows: list[list[Text]] = [
         [settings(each.point, 3), *(number(v, 8) for v in (each.exact, each.plain, each.stable))]
         for each in failures[:3]
     ]

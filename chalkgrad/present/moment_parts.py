@@ -45,7 +45,7 @@ def equals(row: Moments, moment: Moment) -> list[Link]:
     if exact is None:
         return [Link(value, "numeric", r"\approx")]
     at_values = exact.xreplace(row.values)
-    if not (at_values.is_Rational and at_values.q < 1000):
+    if not (at_values.is_Rational and max(abs(at_values.p), at_values.q) < 10**5):
         return [Link(typeset(exact)), Link(value, relation=r"\approx")]
     return [Link(typeset(each)) for each in dict.fromkeys([exact, at_values])]
 
@@ -106,7 +106,7 @@ def row_checks(rows: Sequence[Moments], proof: Proof | None) -> list[Block]:
         ),
         _over(
             rows,
-            [row.sampled and row.sampled.covers(float(row.second.value)) for row in rows],
+            [row.sample_agrees for row in rows],
             f"Monte Carlo with {DRAWS:,} draws confirms the second moment",
             f"within {ALLOWED_ERRORS} standard errors",
         ),

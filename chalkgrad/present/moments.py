@@ -106,8 +106,10 @@ def _gains(rows: Sequence[Moments]) -> Table:
     return Table(
         ["Distribution", MEAN, SECOND, VARIANCE, "Gain"],
         [
-            [row.distribution.name]
-            + [figure(each, 6) for each in (row.mean, row.second, row.variance, row.gain)]
+            [
+                row.distribution.name,
+                *(figure(each, 6) for each in (row.mean, row.second, row.variance, row.gain)),
+            ]
             for row in rows
         ],
         "The other moments, by quadrature, at the same values.",

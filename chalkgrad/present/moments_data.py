@@ -19,8 +19,7 @@ def study_data(study: Study) -> dict[str, Any]:
         "counterexamples": [_row(row) for row in study.counterexamples],
     }
     if study.experiment is not None:
-        variances = {signal.name: signal.weight_variance for signal in study.experiment.signals}
-        data["weight_variance_times_fan_in"] = variances["right"]
+        data["weight_variance_times_fan_in"] = study.experiment.gain**2
     return data
 
 

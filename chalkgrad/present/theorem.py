@@ -17,6 +17,7 @@ from chalkgrad.document import (
     Link,
     Math,
     Table,
+    Text,
     paragraph,
     prose,
 )
@@ -31,7 +32,7 @@ from proofs.theorem import E, Proof, X, phi
 if TYPE_CHECKING:
     import matplotlib.figure
 
-REASONS = {
+REASONS: dict[str, Text] = {
     "symmetry": prose("symmetry: $-X$ is distributed like $X$"),
     "linearity": "linearity of expectation",
     "cases": "the identity above",
@@ -81,6 +82,7 @@ def _with_expectations(expression: Expr, name: str) -> Math:
     def expectation(term: Expr) -> str:
         weight, call = term.as_independent(E)
         inside = " + ".join(map(square, in_order(call.args[0])))
+        weight = sympy.factor(weight)
         factor = "" if weight == 1 else typeset(weight).tex
         factor = rf"\left({factor}\right)" if weight.is_Add else factor
         return rf"{factor} \mathbb{{E}}[{inside}]".strip()
@@ -95,7 +97,7 @@ def initialisation_blocks(normal: Moments, experiment: Experiment) -> list[Block
     if gain.formula is not None and not gain.formula.has(sympy.erf, sympy.exp):
         rule = Link(typeset(gain.formula**2 / sympy.Symbol("n")))
     else:
-        rule = Link(Math(rf"\frac{{{number(float(gain.value) ** 2, 6).tex}}}{{n}}"), "", r"\approx")
+        rule = Link(Math(rf"\frac{{{number(experiment.gain**2, 6).tex}}}{{n}}"), "", r"\approx")
     spread = Equation(
         Math(r"\operatorname{Var}[Z]"),
         [
@@ -136,7 +138,7 @@ def _experiment(experiment: Experiment) -> list[Block]:
         axes.set(xlabel="layer", ylabel="mean square of the signal", yscale="log")
         axes.legend()
 
-    rows = [
+    rows: list[list[Text]] = [
         [s.name, number(s.weight_variance), number(s.predicted[-1], 3), number(s.measured[-1], 3)]
         for s in experiment.signals
     ]
