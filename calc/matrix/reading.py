@@ -33,6 +33,8 @@ from calc.tree import (
     walk,
 )
 
+_DOTS = ("·", "⋅", "∙", r"\cdot")  # But not ×, which for two vectors is the cross product.
+
 
 @dataclass(frozen=True)
 class MatrixGraph:
@@ -59,10 +61,12 @@ def read_matrix_graph(text: str, declared: Declared, of: Sequence[str] = ()) -> 
     if program.order > 1:
         raise InputError("With --shape, we find first derivatives only.")
     output = _output(program.lines, list(map(scope.spelled, of or program.outputs)))
-    reader = _TermReader(text, declared, program.lines)
     lines, left_out = _needed(program.lines, output)
-    for line in lines:
-        reader.define(line)
+    # A line that is left out must still make sense.
+    for chosen in (program.lines, lines) if left_out else (lines,):
+        reader = _TermReader(text, declared, program.lines)
+        for line in chosen:
+            reader.define(line)
     context = reader.context
     inputs = tuple(array for array in reader.arrays.values() if array not in context.lines)
     if numbers := [array.name for array in inputs if array.name not in declared]:
@@ -196,7 +200,7 @@ class _TermReader:
                 if tree.op == "@":
                     term = products.at_sign(left, right)
                 else:
-                    term = products.side_by_side(left, right, dotted=tree.at > 0)
+                    term = products.side_by_side(left, right, self.text.startswith(_DOTS, tree.at))
             left = Operand(term, as_typed(Apply(tree.op, tree.args[:count])))
         return left.term
 

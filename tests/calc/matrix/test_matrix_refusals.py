@@ -19,6 +19,8 @@ SHAPES = {"X": "N,d", "W": "h,d", "A": "d,d", "B": "d,d", "u": "d", "v": "d", "y
         ("A * B", "ambiguous.*both products fit"),
         ("W * u", "ambiguous.*both products fit"),
         ("u v", "ambiguous.*both vectors"),
+        ("u × v", "ambiguous.*both vectors"),
+        ("Z = X @ W; L = sum(X)", "in Z = X @ W, shape mismatch"),
         ("u @ v.T", "ambiguous.*dot product"),
         ("A^2", "ambiguous for a square matrix"),
         ("sum(A^2 u)", "ambiguous for a square matrix"),

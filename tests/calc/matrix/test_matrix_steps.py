@@ -45,6 +45,7 @@ def run(report, **arrays):
         ("cross_entropy(Z, Y)", "Z=N,K Y=N,K", "Z", "1/N*(softmax(Z, axis=1) - Y)"),
         ("F.cross_entropy(Z, y)", "Z=N,K y=N", "Z", "1/N*(softmax(Z, axis=1) - one_hot(y, K))"),
         ("p = sigmoid(a); -sum(y log p + (1-y) log(1-p))", "a=N y=N", "a", "sigmoid(a) - y"),
+        (r"w \cdot x", "w=d x=d", "w", "x"),
         ("tr(A^T B)", "A=m,n B=m,n", "A", "B"),
         (r"\lambda \|w\|_1", "w=d", "w", "lambda*sign(w)"),
         ("sum(X * W)", "X=N,d W=d,h", "W", "X.T @ ones(N, h)"),
