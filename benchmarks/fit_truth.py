@@ -24,6 +24,8 @@ SHAPES = {
     "cubic, bump": (1, lambda x: 4 * x[0] ** 3, lambda x: 0.1 + np.exp(-20 * x[0] ** 2)),
     "kink, funnel": (1, lambda x: np.abs(x[0]), lambda x: 0.02 + 0.5 * np.abs(x[0])),
     "step, step": (1, lambda x: 1.0 * (x[0] > 0), lambda x: 0.1 + 0.3 * (x[0] > 0.5)),
+    "sawtooth": (1, lambda x: 2 * x[0] % 1, lambda x: 0.15),
+    "3,000-fold growth": (1, lambda x: np.exp(4 * x[0]), lambda x: 0.1 * np.exp(4 * x[0])),
     "2 inputs": (2, lambda x: np.sin(3 * x[0]) * np.cos(2 * x[1]), lambda x: 0.2 + 0.1 * x[0]),
     "5 inputs": (5, lambda x: np.sin(3 * x[0]) + x[1] * x[2], lambda x: 0.3 * np.exp(x[3])),
     "15 inputs, 2 matter": (15, lambda x: 3 * x[0] * x[1], lambda x: 0.5),

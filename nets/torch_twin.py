@@ -3,8 +3,7 @@
 Importing this without torch raises an InputError that says how to install it.
 """
 
-from functools import partial
-from itertools import pairwise
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -28,36 +27,42 @@ OPTIMISERS = {"gd": torch.optim.SGD, "adam": torch.optim.Adam}
 
 def module(network: Network) -> nn.Sequential:
     """The network as a torch module, with a copy of its weights."""
-    layers: list[nn.Module] = []
-    for matrix, (inputs, units) in zip(network.matrices, pairwise(network.sizes), strict=True):
-        # On the meta device nothing is drawn, so the user's torch seed is not disturbed.
-        linear = nn.Linear(inputs, units, device="meta")
-        linear.weight = nn.Parameter(torch.tensor(matrix[:, :-1]))
-        linear.bias = nn.Parameter(torch.tensor(matrix[:, -1]))
-        layers += [linear, ACTIVATIONS[network.activation]()]
+    return _sequence(map(_linear, network.matrices), network.activation)
+
+
+def _linear(matrix: Array) -> nn.Linear:
+    W, b = matrix[:, :-1], matrix[:, -1]
+    # On the meta device nothing is drawn, so the user's torch seed is not disturbed.
+    linear = nn.Linear(W.shape[1], len(b), device="meta")
+    linear.weight, linear.bias = nn.Parameter(torch.tensor(W)), nn.Parameter(torch.tensor(b))
+    return linear
+
+
+def _sequence(linears: Iterable[nn.Module], activation: str) -> nn.Sequential:
+    layers = [layer for linear in linears for layer in (linear, ACTIVATIONS[activation]())]
     return nn.Sequential(*layers[:-1])
 
 
 def mean_loss(loss: Loss, output: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
-    """The mean loss of outputs (N, outputs) on targets (N,)."""
+    """The mean loss (...) of outputs (..., N, outputs) on targets (..., N)."""
+    first = output[..., 0]
     match loss:
         case MSE():
-            return nn.functional.mse_loss(output[:, 0], y)
+            return ((first - y) ** 2).mean(-1)
         case LogisticNLL():
-            return -nn.functional.logsigmoid((2 * y - 1) * output[:, 0]).mean()
+            return -nn.functional.logsigmoid((2 * y - 1) * first).mean(-1)
         case GaussianNLL():
-            mean, s = output.unbind(1)
-            return 0.5 * (s + (mean - y) ** 2 * torch.exp(-s)).mean()
+            s = output[..., 1]
+            return 0.5 * (s + (first - y) ** 2 * torch.exp(-s)).mean(-1)
         case ScaledNLL():
             s = log_variance(output, loss.LIMIT)
-            weight = torch.exp(0.5 * s).detach()
-            z2 = (output[:, 0] - y) ** 2 * torch.exp(-s)
-            c = ((weight * z2).mean() + loss.TINY) / weight.mean()
-            return 0.5 * (torch.log(c) + (weight * s).mean() / weight.mean() + 1)
+            weight = torch.softmax(0.5 * s.detach(), -1)  # The standard deviation, summing to 1.
+            c = (weight * (first - y) ** 2 * torch.exp(-s)).sum(-1) + loss.TINY
+            return 0.5 * (torch.log(c) + (weight * s).sum(-1) + 1)
 
 
 def log_variance(output: torch.Tensor, limit: float | None) -> torch.Tensor:
-    """The second of the outputs (N, outputs), squashed to within ±limit; without one, zeros."""
+    """As in `nets.losses`, for outputs (..., N, outputs)."""
     if output.shape[-1] == 1:
         return torch.zeros_like(output[..., 0])
     return limit * torch.tanh(output[..., 1] / limit) if limit else output[..., 1]
@@ -75,33 +80,39 @@ def loss_and_gradients(
     return value.item(), {name: gradient.numpy() for name, gradient in named}
 
 
+class StackedLinear(nn.Module):
+    """`nn.Linear` for a stack of M networks. It shares the memory of its matrices [W b]."""
+
+    def __init__(self, matrices: Array) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.from_numpy(matrices[..., :-1]))
+        self.bias = nn.Parameter(torch.from_numpy(matrices[..., -1]))
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        return torch.baddbmm(self.bias[:, None], x, self.weight.mT)
+
+
 class TorchEngine:
-    """Steps by autograd and torch.optim, on modules whose weights live in the stack's `theta`."""
+    """Steps by autograd and torch.optim, on a module whose weights live in the stack's `theta`."""
 
     def __init__(self, stack: Network, loss: Loss, optimiser: str, rate: float, rows: int) -> None:
+        self.loss = loss
+        self.module = _sequence(map(StackedLinear, stack.matrices), stack.activation)
+        self.weights = list(self.module.parameters())
         self.gradient = np.zeros_like(stack.theta)
+        bars = stack.with_theta(self.gradient).parameters.values()
+        self.bars = [torch.from_numpy(bar) for bar in bars]
         theta = torch.from_numpy(stack.theta)
         theta.grad = torch.from_numpy(self.gradient)
-        self.loss = loss
         self.optimiser = OPTIMISERS[optimiser]([theta], lr=rate, fused=True)
-        self.twins = [module(member) for member in stack.members()]
-        self.weights = [weight for twin in self.twins for weight in twin.parameters()]
-        for weight, view in zip(self.weights, _views(stack), strict=True):
-            weight.data = view
-        self.bars = _views(stack.with_theta(self.gradient))
 
     def differentiate(self, x: Array, y: Array) -> Array:
         with torch.enable_grad():
-            outputs = [twin(torch.from_numpy(x[k])) for k, twin in enumerate(self.twins)]
-            losses = list(map(partial(mean_loss, self.loss), outputs, torch.from_numpy(y)))
-        for bar, gradient in zip(self.bars, torch.autograd.grad(losses, self.weights), strict=True):
+            output: torch.Tensor = self.module(torch.from_numpy(x))
+            total = mean_loss(self.loss, output, torch.from_numpy(y)).sum()
+        for bar, gradient in zip(self.bars, torch.autograd.grad(total, self.weights), strict=True):
             bar.copy_(gradient)
-        return torch.stack(outputs).detach().numpy().mT
+        return output.detach().numpy().mT
 
     def update(self) -> None:
         self.optimiser.step()
-
-
-def _views(stack: Network) -> list[torch.Tensor]:
-    """Each network's W1, b1, W2, ..., as tensors that share the stack's memory."""
-    return [torch.from_numpy(view) for net in stack.members() for view in net.parameters.values()]

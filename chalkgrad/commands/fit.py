@@ -11,7 +11,7 @@ from chalkgrad.commands.options import checked_seed, positive, whole, wholes
 from chalkgrad.document import Block, Code, Document, Section, paragraph
 from chalkgrad.output import refuse_inputs, write_files
 from chalkgrad.present.fit import regression, regression_data
-from chalkgrad.present.predictions import predictions_csv, predictions_data
+from chalkgrad.present.predictions import predictions_csv, predictions_data, predictions_table
 from chalkgrad.present.tables import rows_used
 from chalkgrad.progress import progress
 from chalkgrad.report import Report
@@ -106,13 +106,13 @@ def _predict(
     """Write the predictions for new rows. Returns what the report and its JSON say of them."""
     prediction = result.predict_rows(new)
     data: dict[str, Any] = predictions_data(prediction)
-    blocks = rows_used(new)
+    blocks = [*rows_used(new), predictions_table(prediction)]
     if asked is not None or new.paths:
         text = predictions_csv(new, prediction)
         path = Path(asked) if asked is not None else _unused_name(new.paths[0], text)
         write_files({path: text}, inputs)
         data["file"] = str(path)
-        blocks.append(paragraph("Its means and 95% intervals are in {file}.", file=Code(str(path))))
+        blocks.append(paragraph("All means and 95% intervals are in {file}.", file=Code(str(path))))
     return [Section("Predictions", blocks)], {"predictions": data}
 
 

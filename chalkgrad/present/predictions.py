@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from chalkgrad.document import Figure, Text
+from chalkgrad.document import Figure, Table, Text
 from chalkgrad.output import spreadsheet_text
-from chalkgrad.present.numbers import json_number
+from chalkgrad.present.numbers import json_number, number
 from nets.layers import Array
 from nets.regression.model import Z95, Model, Prediction, Rows
 from nets.tables.cells import is_number
@@ -119,6 +119,19 @@ def _calibration(axes: Axes, z: Array) -> None:
     axes.plot(levels, held, color="C0")
     axes.set(
         xlabel="level of the interval", ylabel="share of rows inside", xlim=(0, 1), ylim=(0, 1)
+    )
+
+
+def predictions_table(prediction: Prediction) -> Table:
+    shown = list(zip(prediction.mean, prediction.lower, prediction.upper, strict=True))[:10]
+    return Table(
+        ["row", "mean", "95% from", "to"],
+        [
+            [str(row), *("" if math.isnan(value) else number(value, 6) for value in values)]
+            for row, values in enumerate(shown, 1)
+        ],
+        "The first rows." if len(shown) < len(prediction.mean) else "",
+        "rrrr",
     )
 
 

@@ -30,6 +30,7 @@ class Folds:
     rows: Rows
     train: Array  # (M, 4N/5)
     held_out: Array  # (M, N/5). Between them, the members hold out every row.
+    train_x: Array  # (M, 4N/5, inputs) in float32. It is large, so the models share it.
 
     @staticmethod
     def deal(rows: Rows, seed: int) -> "Folds":
@@ -38,7 +39,10 @@ class Folds:
         size = math.ceil(len(order) / MEMBERS)
         turned = np.array([np.roll(order, -size * member) for member in range(MEMBERS)])
         scaled = Rows(x_scaling.apply(rows.x), y_scaling.apply(rows.y))
-        return Folds(x_scaling, y_scaling, scaled, turned[:, size:], turned[:, :size])
+        train, held_out = turned[:, size:], turned[:, :size]
+        return Folds(
+            x_scaling, y_scaling, scaled, train, held_out, scaled.x.astype(np.float32)[train]
+        )
 
     def unseen(self, values: Array) -> Array:
         """From each member's value for each row (M, N), that of a member that held the row out."""
@@ -76,20 +80,20 @@ def fit_networks(
     lines: Model, folds: Folds, outputs: int, settings: Settings, progress: Progress
 ) -> Fitted:
     """Add networks to the lines: with one output the noise is constant, with two it varies."""
-    x, y = folds.rows.x.astype(np.float32), folds.rows.y
-    residuals = y - lines.members(folds.rows.x)[0]
+    x, y = folds.rows
+    residuals = y - lines.members(x)[0]
     unit = math.sqrt(np.mean(folds.unseen(residuals) ** 2) + LEAST_VARIANCE)
-
-    def dealt(rows: Array) -> tuple[Array, Array]:
-        return x[rows], np.take_along_axis(residuals, rows, 1) / unit
-
+    seen, unseen = (
+        np.take_along_axis(residuals, rows, 1) for rows in (folds.train, folds.held_out)
+    )
     stack = _initial_stack(x.shape[1], outputs, settings)
     runs = train_ensemble(
         stack,
         ScaledNLL(),
-        *dealt(folds.train),
+        folds.train_x,
+        seen / unit,
         _recipe(folds.train.shape[1], x.shape[1], settings),
-        held_out=dealt(folds.held_out),
+        held_out=(x[folds.held_out].astype(np.float32), unseen / unit),
         backend=settings.backend,
         seed=settings.seed,
         progress=progress,

@@ -111,8 +111,8 @@ class Model:
     limit: float | None = None  # On the size of s.
 
     def members(self, x: Array) -> tuple[Array, Array]:
-        """Each member's means and variances (M, N), for standardised x (N or M × N, inputs)."""
-        mean = (x @ self.lines[:, :-1, None])[..., 0] + self.lines[:, -1:]
+        """Each member's means and variances (M, N), for standardised x (N, inputs)."""
+        mean = self.lines[:, :-1] @ x.T + self.lines[:, -1:]
         s = np.zeros_like(mean)
         if self.networks is not None:
             output = self.networks(x).mT.astype(np.float64)

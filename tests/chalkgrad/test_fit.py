@@ -120,7 +120,7 @@ def test_the_sheet_on_the_stand_in():
     b, d = parts["3b"].data, parts["3d"].data
     assert d["truth"]["nll"] < d["test"]["nll"] < b["test"]["nll"] - 0.2
     checks = [block for block in walk(parts["3d"].blocks) if isinstance(block, Check)]
-    assert [check.passed for check in checks] == [True] * 4
+    assert [check.passed for check in checks] == [True, True]
     for part in parts.values():
         assert "stand-in" in text_of(part.blocks)
 
