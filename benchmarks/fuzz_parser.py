@@ -20,10 +20,12 @@ from calc.reader import Reader
 from calc.symbolic import to_sympy
 from calc.timelimit import within
 
-PIECES = r"""x y e pi f1 f_1 μ \mu xy d dx dy S 0 1 2 9 0.5 1e-5 1e400 9^9 + - * / ^ ** ( ) ( ) [ ]
-{ } | , ; = == < >= ! ' _ . @ & # % $ \\ ∂ ² ⁻¹ ˣ √ · ½ ‖ ẋ ∞ sin exp log relu max where gamma abs
-log_2 np. .exp() .T if else and \frac \sqrt \left( \right) \partial \bar \dot \mathrm{ \cdot
-\begin{cases} \end{cases} \text{if} \mathbf{1} d/dx S(a)= y= def lambda return : min= True""".split()
+_PIECES = r"""x y e pi f1 f_1 μ \mu xy d dx dy S 0 1 2 9 0.5 1e-5 1e400 9^9 + - * / ^ ** ( ) ( ) [ ]
+{ } | , ; = == < >= ! ' _ . @ & # % $ \\ ∂ ² ⁻¹ ˣ √ · ½ ‖ ẋ ∞ sin exp log relu max where abs
+gamma log_2 np. .exp() .T if else and \frac \sqrt \left( \right) \partial \bar \dot \mathrm{ \cdot
+\begin{cases} \end{cases} \text{if} \mathbf{1} d/dx S(a)= y= def lambda return
+: min= True"""
+PIECES = _PIECES.split()
 EXTREMES = ["0", "1", "-1", "pi", "pi/2", "1e-300", "1e300", "-1e30", "900", "-900", "1e5", "1/3"]
 SLOW = 15  # Seconds.
 

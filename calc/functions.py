@@ -190,6 +190,7 @@ TABLE = (
     _bessel("i1", "besseli(1, x)", "where(x == 0, 1/2, i0(x) - i1(x)/x)"),
     _bessel("i0e", "exp(-abs(x))*i0(x)", "i1e(x) - sign(x)*i0e(x)"),
     _bessel("i1e", "exp(-abs(x))*i1(x)", "where(x == 0, 1/2, i0e(x) - (sign(x) + 1/x)*i1e(x))"),
+    _shorthand("beta", "", "gamma(a)*gamma(b)/gamma(a + b)", "a b"),
     _shorthand("binomial", "binom comb", "n!/(k!*(n - k)!)", "n k"),
     # Functions with kinks. The conventions are those of torch.
     Function(
@@ -322,6 +323,12 @@ TABLE = (
     _shorthand("logit", "", "log(x/(1 - x))"),
     _shorthand("mish", "", "x*tanh(softplus(x))"),
     _shorthand("softsign", "", "x/(1 + abs(x))"),
+    _shorthand("tanhshrink", "", "x - tanh(x)"),
+    _shorthand("relu6", "", "clamp(x, 0, 6)"),
+    _shorthand("hardtanh", "", "clamp(x, -1, 1)"),
+    _shorthand("hardsigmoid", "", "relu6(x + 3)/6"),
+    _shorthand("hardswish", "", "x*relu6(x + 3)/6"),
+    _shorthand("selu", "", "1.0507009873554805*elu(x, 1.6732632423543772)"),
     # What NumPy and torch call the operators
     _shorthand("pow", "power", "a^b", "a b"),
     _shorthand("square", "", "x^2"),

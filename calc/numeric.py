@@ -153,7 +153,7 @@ class Arithmetic:
             return self._noisy(+self.mp.pi, +self.mp.pi)
         if op in FUNCTIONS:
             return self._call(FUNCTIONS[op], args)
-        raise Undefined(f"{op} is not a finite number")
+        raise Undefined(f"{'a list' if op == 'list' else op} is not a finite number")
 
     def negative(self, value: Value) -> Value:
         return -value if isinstance(value, Fraction) else Inexact(-value.plain, -value.noisy)

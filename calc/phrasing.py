@@ -48,7 +48,8 @@ class Phrasing:
         if expr.is_Rational:
             return rational(Fraction(expr.p, expr.q), self.decimals)
         if expr.is_Float:
-            return rational(Fraction(str(expr)), decimals=True)
+            is_double = sympy.Float(float(expr)) == expr
+            return rational(Fraction(str(float(expr) if is_double else expr)), decimals=True)
         if expr.is_Add and abs(self._shared_number(expr)) == 1:
             return self._sum(expr)
         if expr.is_Add or expr.is_Mul or expr.is_Pow:
@@ -84,7 +85,7 @@ class Phrasing:
             return Apply("+", tuple(map(self.tree, self.typed[expr])))
         ordered = expr.as_ordered_terms()
         terms = sorted(map(self.tree, ordered), key=lambda term: not _is_exponential(term))
-        if len(terms) == 2 and terms[1] == ONE and not expr.is_polynomial():
+        if len(terms) == 2 and terms[1] == ONE and (expr.is_number or not expr.is_polynomial()):
             terms.reverse()  # 1 + e^x
         first = next((i for i, term in enumerate(terms) if not is_op(term, "neg")), 0)
         return Apply("+", (terms[first], *terms[:first], *terms[first + 1 :]))

@@ -15,6 +15,7 @@ from calc.tokens import Misread, error_at
 from calc.tree import (
     CONDITIONS,
     MAX_NODES,
+    MAX_TEXT_MB,
     Apply,
     Derivative,
     Name,
@@ -55,12 +56,12 @@ def read_program(text: str, reader: Reader | None = None) -> Program:
 
 
 def _refuse_long(text: str) -> None:
-    """Count nodes before parsing, which takes far longer."""
-    if len(text) > MAX_NODES:
-        text = re.sub("#.*", "", text)
-        lines = len(re.findall(r"(?<![<>=!])=(?!=)", text))
-        operations = len(re.findall(r"[-+/^]|\*+|\w\(", text)) if lines <= 1 else 0
-        if max(lines, operations) > MAX_NODES:
+    """Count nodes before the slow work of parsing. A long line has one for each operation."""
+    if MAX_NODES < len(text) <= MAX_TEXT_MB * 1_000_000:
+        lines = filter(str.strip, re.split("[\n;]", re.sub("#.*", "", text)))
+        operation = r"[-+/^!]|\*+|[\w)] *+\(|\w ++\w"
+        nodes = sum(len(re.findall(operation, line)) if line[500:] else 1 for line in lines)
+        if nodes > MAX_NODES:
             raise InputError(f"The program is past the limit of {MAX_NODES:,} nodes.")
 
 

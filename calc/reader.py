@@ -1,6 +1,6 @@
 """Text -> syntax trees: tokens, their layout, the meaning of names, the grammar, and calls."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import pairwise
@@ -82,15 +82,23 @@ class Reader:
         marked = with_differentials(plain, self.declared)
         tokens = laid_out(marked, lambda name: self.scope.function(name) is not None)
         self.scope.survey(tokens)
-        if self.closed:
-            tokens = [*self._unglued(tokens), tokens[-1]]
+        is_latex = not self.scope.accents and _is_latex(tokens, plain)
+        tokens = [*self._unglued(tokens, is_latex), tokens[-1]]
         self.scope.classify(tokens, plain)
         return tokens
 
-    def _unglued(self, tokens: list[Token]) -> Iterator[Token]:
+    def _unglued(self, tokens: list[Token], is_latex: bool) -> Iterator[Token]:
+        """Split names that can only be products. The scope refuses those that may be either."""
         for token, after in pairwise(tokens):
-            pieces = token.type == "NAME" and self.scope.glued(token.value, after.type != "_END")
-            for piece in pieces or ():
+            pieces = []
+            if token.type == "NAME" and token.value[1:2].isalnum():
+                pieces = self.scope.glued(token.value, after.type != "_END")
+                ends_open = pieces[-1:] == ["e"] and after.type == "POWER"  # xe^x
+                if not (self.closed or is_latex or ends_open):
+                    pieces = []
+                elif is_latex and not pieces:
+                    pieces = self.scope.letters(token.value)
+            for piece in pieces:
                 yield Token("NUMBER" if piece.isdigit() else "NAME", piece, token.at, token.end)
             if not pieces:
                 yield token
@@ -151,6 +159,13 @@ class Reader:
                 self._expanding.pop()
         values = dict(zip(definition.parameters, call.args, strict=True))
         return substitute(self.bodies[name], values)
+
+
+def _is_latex(tokens: Sequence[Token], text: str) -> bool:
+    """Whether it has commands or exponents in braces, and no star for a product."""
+    if not ("\\" in text or "^{" in text) or any(token.value == "*" for token in tokens):
+        return False
+    return any(text.startswith(("\\", "^{"), token.at) for token in tokens)
 
 
 @cache

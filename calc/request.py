@@ -15,6 +15,7 @@ from calc.tree import Tree, names_in
 
 def derived(
     source: str,
+    known: Sequence[str] = (),
     *,
     at: Assignments | None = None,
     wrt: Names | None = None,
@@ -24,9 +25,10 @@ def derived(
     tangent: Assignments | None = None,
     cotangent: Assignments | None = None,
 ) -> Derivation:
+    """`known` are names that are certain to be variables, such as those of SymPy symbols."""
     point, variables = _numbers("--at", at), name_list("--wrt", wrt)
     tangents, cotangents = _numbers("--tangent", tangent), _numbers("--cotangent", cotangent)
-    reader = Reader(given=[*point, *variables, *tangents])
+    reader = Reader(known, given=[*point, *variables, *tangents])
     program = read_program(source, reader)
 
     def among(option: str, given: Iterable[str], kind: str, allowed: Collection[str]) -> list[str]:

@@ -72,6 +72,8 @@ class Scope:
         """Give each name its meaning, and each number its value."""
         for index, token in enumerate(tokens):
             if token.type == "NAME":
+                if token.value[0] == "T" and tokens[index - 1].type == "POWER":
+                    self._refuse_transpose(token, tokens[index + 1])
                 self._name(token, tokens[index + 1], text)
             elif token.type == "NUMBER":
                 token.value = _number(token)
@@ -106,6 +108,13 @@ class Scope:
                 raise self._unknown(token, names.spelling(name), text[after.at : after.at + 20])
             token.value = Name(self.spelled(name), token.at)
 
+    def _refuse_transpose(self, token: Token, after: Token) -> None:
+        """The T of w^T x, or of w^Tx, is hardly an exponent."""
+        has_factor = after.type in ("NAME", "_OPEN") or token.value[1:].isalpha()
+        if has_factor and names.key(token.value) not in self.declared:
+            readings = "for a transpose, give shapes with --shape; for a power, write ^(T)"
+            raise Misread(token.at, f"this is ambiguous: {readings}.")
+
     def _accented(self, token: Token) -> Derivative | None:
         stem, subscript, accents = names.parts(token.value)
         if not accents or accents[-1] in ("hat", "tilde"):
@@ -131,7 +140,8 @@ class Scope:
     def glued(self, name: str, called: bool) -> list[str]:
         """Beside x and y, the name xy is more likely x and y than a third variable."""
         key = names.key(name)
-        if not (2 <= len(name) <= 12 and name.isalnum()) or names.is_letter(name):
+        is_numbered = name[1:].isdigit() or names.is_letter(name)
+        if not (2 <= len(name) <= 12 and name.isalnum()) or is_numbered:
             return []
         if (
             key in self.declared
@@ -141,6 +151,21 @@ class Scope:
         ):
             return []
         return next((found for found in self._pieces(name, called) if found[1:]), [])
+
+    def letters(self, name: str) -> list[str]:
+        """In LaTeX two letters are two variables, as in wx_1, unless they are a name we know."""
+        stem, key = names.parts(name).stem, names.key(name)
+        known = key in self.declared or key in self.own or key in _CONSTANTS
+        if (
+            known
+            or len(stem) != 2
+            or name[:2] != stem
+            or names.is_letter(stem)
+            or self.function(name, True)
+        ):
+            return []
+        self.variables.update(map(names.key, (name[0], name[1:])))
+        return [name[0], name[1:]]
 
     def _pieces(self, text: str, called: bool) -> Iterator[list[str]]:
         """Each way to cut the text into known names, functions, and a function's number."""
@@ -162,7 +187,7 @@ def _glued_error(token: Token, pieces: Sequence[str]) -> Misread:
     name, meant = token.value, pieces[-1]
     for piece in reversed(pieces[:-1]):
         meant = f"{piece}({meant})" if piece in SPELLINGS else f"{piece}*{meant}"
-    advice = f"If {name} is one variable, give it a value or write {name[0]}_{name[1:]}."
+    advice = f"If {name} is one variable, give it a value or an underscore."
     return Misread(token.at, f"there is no value for {name}: did you mean {meant}? {advice}")
 
 

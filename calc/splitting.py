@@ -8,10 +8,14 @@ from functools import cached_property
 from itertools import chain, count
 
 from calc import names
+from calc.errors import InputError
+from calc.functions import FUNCTIONS
+from calc.printing import excerpt
 from calc.program import Line
-from calc.tree import CONDITIONS, Apply, Name, Tree, is_op, map_args, names_in
+from calc.tree import CONDITIONS, Apply, Name, Number, Tree, is_op, map_args, names_in
 
 MOST_OPERANDS = 8  # Of a sum or a product that is one node.
+SHORT_CASES, LONGEST_CASES = 30, 300  # In symbols.
 
 
 class Splitter:
@@ -39,8 +43,8 @@ class Splitter:
         """The tree's last operation, on nodes that stand for its operands."""
         if not isinstance(tree, Apply):
             return tree
-        if tree.op in ("where", *CONDITIONS):  # A branch is computed only where it applies.
-            return tree
+        if tree.op in ("where", *CONDITIONS):
+            return self._cases(tree)
         if tree.op == "neg" and is_op(tree.args[0], "*", "/"):
             return map_args(tree, self._operation)
         if tree.op not in ("+", "*"):
@@ -55,6 +59,26 @@ class Splitter:
                 operands.append(self._operand(arg))
         return Apply(tree.op, tuple(operands))
 
+    def _cases(self, tree: Apply) -> Tree:
+        """Cases stay one node, since a branch may be undefined where it does not apply."""
+        if tree.size > SHORT_CASES:
+            tree = map_args(tree, self._harmless_parts)
+        if tree.size > LONGEST_CASES:
+            raise InputError(
+                f"The cases in {excerpt(tree)} are longer than the limit of {LONGEST_CASES} "
+                "symbols. Give some of their parts lines of their own."
+            )
+        return tree
+
+    def _harmless_parts(self, tree: Tree) -> Tree:
+        """The tree with nodes for those of its parts that are defined everywhere."""
+        if not isinstance(tree, Apply):
+            return tree
+        tree = map_args(tree, self._harmless_parts)
+        if tree.op in ("neg", *CONDITIONS) or not _is_harmless(tree):
+            return tree
+        return self._shared(tree if tree.op == "where" else self._operation(tree))
+
     def _operand(self, tree: Tree) -> Tree:
         return self._shared(self._operation(tree)) if isinstance(tree, Apply) else tree
 
@@ -68,3 +92,17 @@ class Splitter:
             self.seen[key] = Name(next(self.names))
             self.lines.append(Line(self.seen[key].name, operation))
         return self.seen[key]
+
+
+def _is_harmless(tree: Tree) -> bool:
+    """Whether it has a value and a derivative at every point."""
+    if not isinstance(tree, Apply):
+        return True
+    if tree.op in ("/", "^"):
+        number = tree.args[1]
+        total = isinstance(number, Number) and number.value.denominator == 1
+    elif tree.op in FUNCTIONS:
+        total = not FUNCTIONS[tree.op].domain and tree.op != "cbrt"
+    else:
+        total = tree.op != "where" or len(tree.args) == 3
+    return total and all(map(_is_harmless, tree.args))

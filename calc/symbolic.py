@@ -29,6 +29,8 @@ from calc.tree import (
 Expr: TypeAlias = Any  # SymPy has no type annotations to speak of.
 Meaning: TypeAlias = Callable[[Derivative], Expr]
 
+LONGEST_RADICAND = 300  # In digits. SymPy looks for its factors.
+
 
 def symbol(name: str) -> Expr:
     return sympy.Symbol(name, real=True)
@@ -166,6 +168,10 @@ def _operation(tree: Apply, args: list[Expr]) -> Expr:
         raise InputError(f"Expected a number, but {excerpt(tree)} is {what}.")
     if op not in ("+", "neg", "pi", "inf") and _digits(op, args) > MAX_DIGITS:
         raise InputError(f"{excerpt(tree)} has a number past the limit of {MAX_DIGITS:,} digits.")
+    is_root = op == "sqrt" or (op == "^" and args[1].is_Rational and not args[1].is_Integer)
+    if is_root and _length(args[0]) > LONGEST_RADICAND:
+        limit = f"the limit of {LONGEST_RADICAND} digits under a root"
+        raise InputError(f"{excerpt(tree)} has a number past {limit}.")
     return (_OPERATORS.get(op) or sympy_function(op))(*args)
 
 

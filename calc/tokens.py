@@ -171,7 +171,8 @@ def with_differentials(text: str, declared: Set[str]) -> str:
     """The text with ∂ for each d of a derivative. dy/dx is one, but dist/depth is a quotient."""
     if not re.search(r"(?:/|\}\s*+\{)\s*d", text):
         return text
-    defined = declared | {names.key(n) for n in re.findall(r"\b(\w{1,99}) *=(?!=)", text)}
+    assigned = re.findall(r"(?:^|[\n;,]|\\\\) *+(\w{1,99}) *+&?=(?!=)", text)
+    defined = declared | set(map(names.key, assigned))
 
     def is_variable(name: str) -> bool:
         return len(name) <= LONGEST_NAME and (

@@ -6,7 +6,7 @@ from chalkgrad.cli.frame import command
 @command(
     """
     chalkgrad derive "sin(x^2) + x^2" --at x=0.5
-    chalkgrad derive "z = w*x + b; L = (sigmoid(z) - t)^2" --wrt w,b -o steps.pdf
+    chalkgrad derive "z = w*x + b; L = (tanh(z) - t)^2" --wrt w,b -o steps.pdf
     chalkgrad derive "L = sum(relu(X @ W))" --shape X=N,d --shape W=d,h
     """
 )

@@ -7,6 +7,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from calc import names
 from calc.assignments import Assignments, Names
 from calc.derivation import MODES
 from calc.errors import InputError
@@ -42,17 +43,20 @@ def derive(
     >>> derive("sin(x^2) + x^2", at={"x": 0.5}).data()["gradient"]
     {'x': 1.9689124217106448}
     """
+    _choice("--mode", mode, MODES)
+    _choice("--order", order, (1, 2))
+    _choice("--notation", notation, NOTATIONS)
+    _choice("--emit", emit, ("numpy", "torch"))
     source, inputs = _source(formula, file)
     if shape:
         from chalkgrad.commands.derive_matrix import derive_matrix
 
-        if of:
-            raise InputError("--of does not apply with --shape. Put the loss on the last line.")
         return derive_matrix(
             source,
             shape=shape,
             at=at,
             wrt=wrt,
+            of=of,
             mode=mode,
             order=order,
             notation=notation,
@@ -62,15 +66,12 @@ def derive(
             inputs=inputs,
         )
 
-    _choice("--mode", mode, MODES)
-    _choice("--order", order, (1, 2))
-    _choice("--notation", notation, NOTATIONS)
-    _choice("--emit", emit, ("numpy", "torch"))
     if (tangent and mode == "reverse") or (cotangent and mode == "forward"):
         raise InputError("--tangent is for forward mode, and --cotangent for reverse. Drop --mode.")
     with _without_collection():
         derivation = derived(
             source,
+            _symbols(formula),
             at=at,
             wrt=wrt,
             of=of,
@@ -124,6 +125,18 @@ def _source(formula: Any, file: str | PathLike[str] | None) -> tuple[str, list[P
     if file is not None:
         return read_text(Path(file), MAX_TEXT_MB), [Path(file)]
     return _as_text(formula), []
+
+
+def _symbols(formula: Any) -> list[str]:
+    """The names of a SymPy expression's symbols. Each must read as one variable of its own."""
+    parts = formula if isinstance(formula, list | tuple) else [formula]
+    found = sorted({symbol.name for part in parts for symbol in getattr(part, "free_symbols", ())})
+    for name in found:
+        if not names.is_name(name) or names.key(name) in ("pi", "inf"):
+            raise InputError(f"The symbol {name!r} cannot be a variable here. Rename it.")
+    if len(set(map(names.key, found))) < len(found):
+        raise InputError("Two symbols are spellings of one name, like f1 and f_1. Rename one.")
+    return [names.spelling(name) for name in found]
 
 
 def _as_text(formula: Any) -> str:
