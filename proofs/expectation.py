@@ -75,7 +75,8 @@ class OverDensity:
                 return None
             return Moment("proved", measured.value, found.formula, found.conditions)
 
-        return measured if measured.value is None else budget.attempt(work) or measured
+        proved = None if measured.value is None else budget.attempt(work)
+        return proved or measured
 
 
 class OverAtoms:
