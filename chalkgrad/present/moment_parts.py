@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from mpmath import mpf
+from sympy import Rational
 
 from calc.symbolic import Expr
 from chalkgrad.document import Block, Check, Link, Math, Span, Text, paragraph, prose
@@ -33,7 +34,7 @@ def _digits(value: Expr, digits: int) -> Math:
 def closed_form(moment: Moment) -> Span:
     if moment.formula is None:
         return "none found" if moment.status == "numeric" else moment.status
-    return in_line(moment.formula)
+    return in_line(moment.formula) if _is_readable(moment.formula) else "too long to show"
 
 
 def equals(row: Moments, moment: Moment) -> list[Link]:
@@ -44,10 +45,17 @@ def equals(row: Moments, moment: Moment) -> list[Link]:
     exact = moment.formula
     if exact is None:
         return [Link(value, "numeric", r"\approx")]
+    if not _is_readable(exact):
+        return [Link(value, "its closed form is long: see --format json", r"\approx")]
     at_values = exact.xreplace(row.values)
     if not (at_values.is_Rational and max(abs(at_values.p), at_values.q) < 10**5):
         return [Link(typeset(exact)), Link(value, relation=r"\approx")]
     return [Link(typeset(each)) for each in dict.fromkeys([exact, at_values])]
+
+
+def _is_readable(formula: Expr) -> bool:
+    short = all(max(abs(each.p), each.q) < 10**15 for each in formula.atoms(Rational))
+    return short and bool(formula.count_ops() <= 80)
 
 
 def _why_not(moment: Moment) -> Text:

@@ -168,6 +168,12 @@ def test_an_asymmetric_density_gets_its_value_and_the_failed_premise():
     assert "not symmetric about 0" in " ".join(report.render().split())
 
 
+def test_selu_keeps_a_unit_signal_and_its_long_formula_is_not_shown():
+    report = chalkgrad.moment("selu")
+    assert report.data()["results"][0]["gain"] == pytest.approx(1, abs=1e-12)
+    assert "closed form is long" in " ".join(report.render().split())
+
+
 def test_a_narrow_peak_far_from_zero_is_found():
     density = "exp(-(x - 1000)^2/0.0002)/sqrt(0.0002*pi)"
     row = find_moments(x, Continuous("given", expression(density)), {}, 0, Budget(AMPLE))
