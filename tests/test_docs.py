@@ -44,4 +44,6 @@ def test_links_lead_somewhere(page):
 def test_notebooks_run_and_show_typeset_reports(path, tmp_path):
     notebook = nbclient.execute(nbformat.read(path, as_version=4), cwd=tmp_path)
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
-    assert any("<math" in output.get("data", {}).get("text/html", "") for output in outputs)
+    shown = [output.get("data", {}) for output in outputs]
+    assert any("svg" in each.get("text/html", "") for each in shown)
+    assert all("image/png" in each for each in shown if each.get("text/plain", "")[:5] == "<Plot")

@@ -25,10 +25,10 @@ class Target:
         """The relative path by which the document can refer to the figure."""
         if self.picture_folder is None:
             return None
-        from chalkgrad.writers.plots import picture
+        from chalkgrad.writers.plots import draw
 
         path = f"{self.picture_folder}/{len(self.pictures) + 1}.{kind}"
-        self.pictures[path] = picture(figure, kind)
+        self.pictures[path] = draw(figure).as_file(kind)
         return path
 
 

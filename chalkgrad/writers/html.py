@@ -109,9 +109,9 @@ def _block(block: doc.Leaf) -> str:
         case doc.Table():
             return _table(block)
         case doc.Figure():
-            from chalkgrad.writers.plots import picture
+            from chalkgrad.writers.plots import draw
 
-            source = "data:image/svg+xml;base64," + b64encode(picture(block, "svg")).decode()
+            source = "data:image/svg+xml;base64," + b64encode(draw(block).as_file("svg")).decode()
             image = f'<img src="{source}" alt="{escape(text.inline(block.caption))}">'
             return f"<figure>{image}{_tag('figcaption', block.caption)}</figure>"
         case doc.Graph():

@@ -36,9 +36,23 @@ def _styled() -> AbstractContextManager[None]:
     return matplotlib.style.context(["default", STYLE])
 
 
-def draw(block: Figure) -> matplotlib.figure.Figure:
+class Plot(matplotlib.figure.Figure):
+    """A matplotlib figure that shows in a notebook, whether or not pyplot is in use."""
+
+    def as_file(self, kind: str) -> bytes:
+        """The plot as svg, pdf or png."""
+        file = BytesIO()
+        with _styled():
+            self.savefig(file, format=kind, metadata=UNDATED[kind])
+        return file.getvalue()
+
+    def _repr_png_(self) -> bytes:
+        return self.as_file("png")
+
+
+def draw(block: Figure) -> Plot:
     with _styled():
-        figure = matplotlib.figure.Figure(figsize=(WIDTH, block.height), layout="constrained")
+        figure = Plot(figsize=(WIDTH, block.height), layout="constrained")
         block.draw(figure)
     for label in _labels(figure):
         label.set(text=printable(label.get_text()), parse_math=False)
@@ -52,12 +66,3 @@ def _labels(figure: matplotlib.figure.Figure) -> Iterator[Text]:
         yield from (axes.title, axes.xaxis.label, axes.yaxis.label, *axes.texts)
     for legend in filter(None, [*figure.legends, *(axes.get_legend() for axes in figure.axes)]):
         yield from (legend.get_title(), *legend.get_texts())
-
-
-def picture(block: Figure, kind: str) -> bytes:
-    """The plot as an svg, pdf or png file."""
-    file = BytesIO()
-    figure = draw(block)
-    with _styled():
-        figure.savefig(file, format=kind, metadata=UNDATED[kind])
-    return file.getvalue()
