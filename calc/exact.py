@@ -45,7 +45,8 @@ def exact_values(graph: Graph, point: Point, sweeps: Sequence[Sweep], traced: Tr
         return found
 
     small = not decimals and len(graph.nodes) * (1 + len(sweeps)) <= MOST_VALUES
-    columns = (small and within(3, symbolic)) or [{} for _ in traced.fractions]
+    found = within(3, symbolic) if small else None
+    columns = found or [{} for _ in traced.fractions]
     complete = list(map(len, columns)) == list(map(len, (traced.values, *traced.sweeps)))
     for column, fractions in zip(columns, traced.fractions, strict=True):
         short = {u: q for u, q in fractions.items() if max(abs(q.numerator), q.denominator) < 1e30}

@@ -258,7 +258,7 @@ class Arithmetic:
     def inexact(self, value: Value | Real) -> Inexact:
         if isinstance(value, Inexact):
             return value
-        real = self.real(value) if isinstance(value, Fraction | int) else value
+        real = self.real(value) if isinstance(value, Fraction) else value
         return self._noisy(real, real)
 
     def _noisy(self, plain: Real, noisy: Real) -> Inexact:

@@ -9,9 +9,9 @@ from itertools import chain, count
 
 from calc import names
 from calc.errors import InputError
-from calc.parser import Statement
 from calc.reader import Reader
-from calc.tokens import Misread, error_at
+from calc.syntax.parser import Statement
+from calc.syntax.tokens import Misread, error_at
 from calc.tree import (
     CONDITIONS,
     MAX_NODES,

@@ -5,12 +5,12 @@ from dataclasses import replace
 from functools import cache
 from itertools import pairwise
 
-from calc import calls
 from calc.errors import InputError
-from calc.layout import laid_out
-from calc.parser import Statement, checked_depth, parse
-from calc.scope import OWN, Scope
-from calc.tokens import Misread, Token, error_at, normalised, rewritten, with_differentials
+from calc.syntax import calls
+from calc.syntax.layout import laid_out
+from calc.syntax.parser import Statement, checked_depth, parse
+from calc.syntax.scope import OWN, Scope
+from calc.syntax.tokens import Misread, Token, error_at, normalised, rewritten, with_differentials
 from calc.tree import (
     MAX_DEPTH,
     MAX_NODES,

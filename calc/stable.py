@@ -11,21 +11,22 @@ def stable(tree: Tree) -> Tree:
     match tree:
         case Apply("log", (Apply("+", terms),)) if all(map(_exponent, terms)):
             return _logsumexp([exponent for term in terms if (exponent := _exponent(term))])
-        case Apply("+", (Number(1), Apply("neg", (Apply("sigmoid", (x,)),)))):
-            return Apply("sigmoid", (negated(x),))
-        case Apply(
-            "+", (Number(1), Apply("neg", (Apply("^", (Apply("tanh", x), Number(2) as two)),)))
-        ):
-            return Apply("^", (Apply("sech", x), two))
-        case Apply(
-            "/",
-            (
-                Number(1),
-                Apply("+", (Number(1), Apply("exp", (x,))) | (Apply("exp", (x,)), Number(1))),
-            ),
-        ):
-            return Apply("sigmoid", (negated(x),))
+        case Apply("+", (Number(1), Apply("neg", (subtracted,)))):
+            return _one_minus(subtracted) or tree
+        case Apply("/", (Number(1), Apply("+", (a, b)))) if ONE in (a, b):
+            if exponent := _exponent(b if a == ONE else a):
+                return Apply("sigmoid", (negated(exponent),))
     return tree
+
+
+def _one_minus(tree: Tree) -> Tree | None:
+    """1 - sigmoid(x) and 1 - tanh(x)^2, which cancel for large x."""
+    match tree:
+        case Apply("sigmoid", (x,)):
+            return Apply("sigmoid", (negated(x),))
+        case Apply("^", (Apply("tanh", x), Number(2) as two)):
+            return Apply("^", (Apply("sech", x), two))
+    return None
 
 
 def _exponent(term: Tree) -> Tree | None:

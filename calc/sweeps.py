@@ -56,6 +56,11 @@ class Sweep:
         """A term's two factors as the chain rule has them, from the output towards the input."""
         return (local, earlier) if self.mode == "forward" else (earlier, local)
 
+    def products(self, step: Step, earlier: Mapping[str, Tree]) -> list[tuple[Tree, ...]]:
+        """The factors of each of the step's terms, given what stands for the earlier results."""
+        seed: list[tuple[Tree, ...]] = [(step.seed,)] if step.seed else []
+        return [*seed, *(self.in_order(term.partial, earlier[term.source]) for term in step.terms)]
+
     def missing(self, targets: Iterable[str]) -> list[Step]:
         """Steps with the result 0, for those targets that the sweep does not reach."""
         reached = {step.target for step in self.steps}
@@ -115,12 +120,11 @@ def result_names(graph: Graph, sweep: Sweep) -> dict[str, str]:
 
 def as_lines(graph: Graph, sweep: Sweep) -> list[Line]:
     """The sweep as a program of its own, such as f3_bar = f4_bar*exp(f3) + f5_bar*cos(f3)."""
-    result = result_names(graph, sweep)
-    lines = []
-    for step in sweep.steps:
-        terms = [
-            product_of(*sweep.in_order(term.partial, Name(result[term.source])))
-            for term in step.terms
-        ]
-        lines.append(Line(result[step.target], sum_of([step.seed, *terms] if step.seed else terms)))
-    return lines
+    results = {target: Name(name) for target, name in result_names(graph, sweep).items()}
+    return [
+        Line(
+            results[step.target].name,
+            sum_of([product_of(*p) for p in sweep.products(step, results)]),
+        )
+        for step in sweep.steps
+    ]

@@ -123,7 +123,7 @@ class _Slopes:
 
     def match(self, weights: Mapping[str, Real], claim: Real) -> bool | None:
         """Whether the slope is as claimed. It is wrong only if two quotients agree on another."""
-        slopes = []
+        slopes: list[Real] = []
         for bits in PRECISIONS:
             try:
                 slope, noise = self._slope(weights, bits)

@@ -1,18 +1,15 @@
 """Sweeps in formulas: each step with earlier results put in, and tidied as a person would."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import permutations
-
-import sympy
 
 from calc import verify
 from calc.errors import InputError
 from calc.graph import Graph
 from calc.numeric import Arithmetic, settled
-from calc.sweeps import Step, Sweep, result_names
+from calc.sweeps import Sweep, result_names
 from calc.symbolic import Expr, note_sums, phrasing_like, symbol, to_sympy
+from calc.tidy import collected, other_forms
 from calc.timelimit import within
 from calc.trace import Run, operations, seeded_points
 from calc.tree import (
@@ -21,7 +18,6 @@ from calc.tree import (
     joined,
     names_in,
     product_of,
-    substitute,
     sum_of,
 )
 
@@ -37,7 +33,6 @@ KEPT = 250  # kept for building such a result.
 class WorkedStep:
     """Earlier results that are too large to put in appear under their `result_names`."""
 
-    step: Step
     substituted: Tree  # Local derivatives times earlier results.
     result: Tree
     closed: Tree | None  # A final result in the inputs alone, if that is readable.
@@ -58,7 +53,8 @@ def work_out(graph: Graph, sweeps: Sequence[Sweep]) -> tuple[Worked, ...]:
             return None
 
     short = sum(len(sweep.steps) for sweep in sweeps) <= MOST_STEPS
-    return (short and within(SECONDS, tidied)) or tuple(_by_name(graph, sweep) for sweep in sweeps)
+    tidy = within(SECONDS, tidied) if short else None
+    return tidy or tuple(_by_name(graph, sweep) for sweep in sweeps)
 
 
 def _keeps_values(graph: Graph, sweeps: Sequence[Sweep], worked: Sequence[Worked]) -> bool:
@@ -86,139 +82,62 @@ def _by_name(graph: Graph, sweep: Sweep) -> Worked:
     earlier: dict[str, Tree] = {u: Name(name) for u, name in result_names(graph, sweep).items()}
     worked = {}
     for step in sweep.steps:
-        terms = [
-            product_of(*sweep.in_order(term.partial, earlier[term.source])) for term in step.terms
-        ]
-        result = sum_of([step.seed, *terms] if step.seed else terms)
-        worked[step.target] = WorkedStep(step, result, result, None)
+        result = sum_of([product_of(*factors) for factors in sweep.products(step, earlier)])
+        worked[step.target] = WorkedStep(result, result, None)
         if not step.terms:
             earlier[step.target] = result
     return worked
 
 
 class _Algebra:
+    """Works steps out in SymPy. `closed` holds the nodes that are short in the inputs alone."""
+
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
         self.phrasing = phrasing_like(node.tree for node in graph.nodes)
-        self._tree = self.phrasing.tree
         self.closed = {name: symbol(name) for name in graph.inputs}
         for node in graph.nodes:
-            if form := self._closed(node.tree, self.closed):
-                self.closed[node.name] = form[0]
+            if (expr := self._in_inputs([[node.tree]], self.closed)) is not None:
+                self.closed[node.name] = expr
                 note_sums(self.phrasing, node.tree, self.closed)
 
     def worked(self, sweep: Sweep) -> Worked:
         named = result_names(self.graph, sweep)
-        finals = self.graph.outputs if sweep.mode == "forward" else self.graph.inputs
+        is_forward = sweep.mode == "forward"
+        finals = self.graph.outputs if is_forward else self.graph.inputs
         closed = dict(self.closed)
         earlier: dict[str, Tree] = {}
         worked = {}
         for step in sweep.steps:
-            products = [(step.seed,)] if step.seed else []
-            products += [sweep.in_order(term.partial, earlier[term.source]) for term in step.terms]
+            target, products = step.target, sweep.products(step, earlier)
+            result = self.phrasing.tree(collected([[*map(to_sympy, each)] for each in products]))
+            final = None
+            if (expr := self._in_inputs(products, closed)) is not None:
+                closed[named[target]] = expr
+                tree = self._shortest(expr) if target in finals else self.phrasing.tree(expr)
+                final = tree if target in finals and tree.size <= READABLE else None
+                # A tangent is best known in the inputs, and an adjoint in the nodes next to it.
+                result = tree if is_forward and tree.size <= PUT_IN else result
             substituted = joined("+", [joined("*", factors) for factors in products])
-            result = self._tree(_collected([list(map(to_sympy, each)) for each in products]))
-            form = None
-            if all(name in closed for name in names_in(substituted)):
-                form = self._closed_sum(products, closed, polish=step.target in finals)
-            if form:
-                closed[named[step.target]] = form[0]
-            final = form[1] if form and step.target in finals and form[1].size <= READABLE else None
-            if form and sweep.mode == "forward" and form[1].size <= PUT_IN:
-                result = form[1]
-            worked[step.target] = WorkedStep(step, substituted, result, final)
-            earlier[step.target] = result if result.size <= PUT_IN else Name(named[step.target])
+            worked[target] = WorkedStep(substituted, result, final)
+            earlier[target] = result if result.size <= PUT_IN else Name(named[target])
         return worked
 
-    def _closed(self, tree: Tree, closed: Mapping[str, Expr]) -> tuple[Expr, Tree] | None:
-        if not all(name in closed for name in names_in(tree)):
-            return None
-        return self._closed_sum([(tree,)], closed, polish=False)
-
-    def _closed_sum(
-        self, products: Sequence[Sequence[Tree]], closed: Mapping[str, Expr], polish: bool
-    ) -> tuple[Expr, Tree] | None:
+    def _in_inputs(
+        self, products: Sequence[Sequence[Tree]], closed: Mapping[str, Expr]
+    ) -> Expr | None:
         """A sum of products in the inputs alone, unless that is too large."""
+        if not all(u in closed for each in products for tree in each for u in names_in(tree)):
+            return None
         try:
-            expr = _collected([[to_sympy(tree, closed) for tree in each] for each in products])
-            tree = self._tree(expr)
+            expr = collected([[to_sympy(tree, closed) for tree in each] for each in products])
+            return expr if self.phrasing.tree(expr).size <= KEPT else None
         except InputError:  # Such as a number with too many digits.
             return None
-        if tree.size > KEPT:
-            return None
-        if polish and tree.size <= READABLE and _is_low_degree(expr):
-            forms = [(form, self._tree(form)) for form in _other_forms(expr)]
-            shorter = [form for form in forms if form[1].size <= 0.85 * tree.size]
-            return min([(expr, tree), *shorter], key=lambda form: form[1].size)
-        return expr, tree
 
-
-def _collected(products: Sequence[Sequence[Expr]]) -> Expr:
-    """A sum of products, with the factors that they all share taken out."""
-    terms = [factors for factors in map(_factors, products) if 0 not in factors]
-    if not terms:
-        return sympy.S.Zero
-    shared = [f for f in dict.fromkeys(terms[0]) if not f.is_number and all(f in t for t in terms)]
-    for term in terms:
-        for factor in shared:
-            term.remove(factor)
-    rest = sympy.Add(*(sympy.Mul(*term) for term in terms))
-    return _merged(sympy.Mul(*shared, rest))
-
-
-def _factors(product: Sequence[Expr]) -> list[Expr]:
-    """SymPy turns 2(a + b) into 2a + 2b, which would hide the factor a + b. Undo that."""
-    factors = []
-    for factor in (part for expr in product for part in sympy.Mul.make_args(expr)):
-        number, rest = factor.primitive() if factor.is_Add else (sympy.S.One, factor)
-        if rest.is_Add and all(term.as_coeff_Mul()[0] < 0 for term in rest.args):
-            number, rest = -number, -rest
-        factors += [number, rest]
-    return factors
-
-
-def _merged(product: Expr) -> Expr:
-    """e^x (2e^x + 1) is 2e^(2x) + e^x: an exponential goes into a sum of its own powers."""
-    factors = sympy.Mul.make_args(product)
-    for outer, total in permutations(factors, 2):
-        if isinstance(outer, sympy.exp) and total.is_Add:
-            powers = [term.as_coeff_Mul()[1].as_base_exp() for term in total.args]
-            ratios = [n / outer.exp if base == sympy.E else base for base, n in powers]
-            if all(base in (1, sympy.E) for base, _ in powers) and all(
-                r.is_Rational and r > 0 for r in ratios
-            ):
-                others = [factor for factor in factors if factor not in (outer, total)]
-                return sympy.Mul(*others, sympy.Add(*(outer * term for term in total.args)))
-    return product
-
-
-def _is_low_degree(expr: Expr) -> bool:
-    """Whether multiplying it out is sure to be cheap."""
-    powers = [power.exp for power in expr.atoms(sympy.Pow) if power.base.is_Add]
-    degrees = [abs(exponent.as_coeff_Add()[0]) + 1 for exponent in powers]
-    return bool(math.prod(degrees) <= 40 and len(expr.atoms(sympy.Add)) <= 6)
-
-
-def _other_forms(expr: Expr) -> list[Expr]:
-    """Multiplied out, over one denominator, and factored, with functions left as they are."""
-    hidden = {call: sympy.Dummy() for call in expr.atoms(sympy.Function)}
-    hidden |= {power: sympy.Dummy() for power in expr.atoms(sympy.Pow) if not power.exp.is_Integer}
-    back = {dummy: part for part, dummy in hidden.items()}
-    rational = expr.xreplace(hidden)
-    if not rational.has(sympy.Add):
-        return []
-    above, below = sympy.fraction(sympy.together(rational))
-    expanded = sympy.expand(above)
-    return [(top / below).xreplace(back) for top in (expanded, sympy.factor_terms(expanded))]
-
-
-def spelled_out(graph: Graph, sweep: Sweep, worked: Worked) -> dict[str, Tree]:
-    """Each result free of other results' names, as long as that keeps it to a moderate size."""
-    named = result_names(graph, sweep)
-    values: dict[str, Tree] = {}
-    results = {}
-    for target, step in worked.items():
-        tree = results[target] = step.closed or substitute(step.result, values)
-        if tree.size <= 2000 and tree.depth <= 60:
-            values[named[target]] = tree
-    return results
+    def _shortest(self, expr: Expr) -> Tree:
+        """The form that the steps gave, unless another is clearly shorter."""
+        tree = self.phrasing.tree(expr)
+        others = map(self.phrasing.tree, other_forms(expr) if tree.size <= READABLE else ())
+        shorter = [other for other in others if other.size <= 0.85 * tree.size]
+        return min([tree, *shorter], key=lambda form: form.size)

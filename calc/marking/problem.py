@@ -15,7 +15,7 @@ from calc.marking.samples import Domain
 from calc.marking.script import Chain, Script, all_names, atoms_in, read_script
 from calc.marking.statements import statements_in
 from calc.program import Line, Program, ordered, read_program
-from calc.tokens import Misread
+from calc.syntax.tokens import Misread
 from calc.tree import Name, Tree, names_in
 
 

@@ -19,7 +19,7 @@ from calc.matrix.terms import Array, Shape, Size, Spread, described, shape
 from calc.program import Line, read_program
 from calc.reader import Reader
 from calc.symbolic import to_sympy
-from calc.tokens import error_at
+from calc.syntax.tokens import error_at
 from calc.tree import (
     CONDITIONS,
     MAX_DEPTH,

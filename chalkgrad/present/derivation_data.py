@@ -1,15 +1,18 @@
 """A derivation as JSON: numbers at a point, and otherwise formulas that we read back."""
 
+from collections.abc import Iterable
 from functools import cache
 from typing import Any
 
 from calc import verify
 from calc.derivation import Derivation, Entry
 from calc.printing import text
-from calc.tree import ZERO, Tree, names_in, substitute
-from calc.worked import READABLE, spelled_out
+from calc.tree import MAX_DEPTH, ZERO, Tree, is_op, operands, product_of, substitute
+from calc.worked import READABLE
 from chalkgrad.present.derivation_checks import operation_counts
 from chalkgrad.present.precise import json_value
+
+LONGEST = 4000  # In symbols. A longer result refers to earlier steps by name.
 
 
 def derivation_data(derivation: Derivation) -> dict[str, Any]:
@@ -45,26 +48,32 @@ def _numbers(derivation: Derivation) -> dict[str, Any]:
     }
 
 
+def _written_out(lines: Iterable[tuple[str, Tree]], largest: int) -> dict[str, Tree]:
+    """Each line with earlier ones put in, as long as they are no larger than that."""
+    short: dict[str, Tree] = {}
+    results = {}
+    for name, line in lines:
+        tree = results[name] = substitute(line, short)
+        if is_op(tree, "*", "neg"):  # A chain of steps is one long product, not a deep one.
+            tree = results[name] = product_of(*operands("*", tree))
+        if tree.size <= largest and tree.depth <= MAX_DEPTH / 2:
+            short[name] = tree
+    return results
+
+
 def _formulas(derivation: Derivation) -> dict[str, Any]:
     @cache
-    def spelled(owner: Derivation, index: int) -> dict[str, Tree]:
-        return spelled_out(owner.graph, owner.sweeps[index], owner.worked[index])
+    def results(owner: Derivation, index: int) -> dict[str, Tree]:
+        named, worked = owner.result_names[index], owner.worked[index]
+        steps = ((named[target], step.closed or step.result) for target, step in worked.items())
+        return dict(zip(worked, _written_out(steps, LONGEST).values(), strict=True))
 
     def formula(entry: Entry) -> str:
-        return text(spelled(entry.derivation, entry.sweep).get(entry.target, ZERO))
+        return text(results(entry.derivation, entry.sweep).get(entry.target, ZERO))
 
-    lines: dict[str, Tree] = {}
-    readable: dict[str, Tree] = {}
-    for line in derivation.program.lines:
-        whole = substitute(line.tree, readable)
-        closed = not any(name in lines for name in names_in(whole))
-        lines[line.name] = whole if closed and whole.size <= READABLE else line.tree
-        if closed and whole.size <= READABLE:
-            readable[line.name] = whole
+    values = _written_out(((node.name, node.tree) for node in derivation.graph.nodes), READABLE)
     return {
-        "value": derivation.by_output(
-            lambda y: text(lines.get(y) or derivation.graph.node[y].tree)
-        ),
+        "value": derivation.by_output(lambda y: text(values[y])),
         **derivation.results(formula),
         "sweeps": [
             step_formulas(owner, index)

@@ -75,7 +75,7 @@ class SweepView:
         origin = self.sweep.origin
         sources = [term.source for term in step.terms]
         others = [source for source in sources if source != origin]
-        values = {"node": variable(step.target), "others": listed(others)}
+        values: dict[str, doc.Text] = {"node": variable(step.target), "others": listed(others)}
         if not sources:
             return prose("The sweep starts at {node}.", **values)
         if origin is None:

@@ -13,6 +13,7 @@ from calc.tree import ZERO, Apply, Number, Tree, operands
 from chalkgrad import document as doc
 from chalkgrad.document import Block, Equation, Link, Math, Table, paragraph
 from chalkgrad.present.maths import formula, in_line, listed, variable
+from chalkgrad.present.points import point_in_words
 from chalkgrad.present.precise import rounded
 from chalkgrad.present.sweeps import SweepView
 
@@ -101,10 +102,7 @@ class Numbers:
     def _point(self) -> Block:
         if len(self.point) > 12:
             return paragraph("At the given point,")
-        given = point_as_trees(self.point).items()
-        pairs = [(variable(name), formula(value)) for name, value in given]
-        maths = [Math(f"{u.tex} = {x.tex}", f"{u.text} = {x.text}") for u, x in pairs]
-        return paragraph("At {point}:", point=tuple(s for math in maths for s in (", ", math))[1:])
+        return paragraph("At {point}:", point=point_in_words(point_as_trees(self.point)))
 
     def notes(self) -> list[Block]:
         """What was taken by convention, and what was taken as zero."""

@@ -1,0 +1,1 @@
+"""The stages by which `calc.reader` turns text into syntax trees."""
