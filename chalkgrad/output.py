@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Mapping, Sequence
+from itertools import count
 from pathlib import Path
 
 from calc.errors import InputError
@@ -40,6 +41,12 @@ def write_files(contents: Mapping[Path, str | bytes], inputs: Sequence[Path] = (
         for draft in drafts.values():
             draft.unlink(missing_ok=True)
     return list(contents)
+
+
+def free_name(path: Path, text: str) -> Path:
+    """A name that the user did not choose must not replace a file of theirs: number it."""
+    names = (path.with_stem(f"{path.stem}-{n}") if n > 1 else path for n in count(1))
+    return next(name for name in names if not name.exists() or name.read_bytes() == text.encode())
 
 
 def spreadsheet_text(text: str) -> str:

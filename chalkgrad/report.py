@@ -32,6 +32,7 @@ class Report(Generic[Result]):
     files: Callable[[], Mapping[str, Document | str]] | None = None
     folder_formats: Sequence[str] = ("html",)
     code: str = ""  # Source code that was asked for. It is the text format, so that it can be run.
+    csv: str = ""  # The report's table of scores or predictions, for a file ending in .csv.
 
     @cached_property
     def document(self) -> Document:

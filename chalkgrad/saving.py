@@ -4,19 +4,20 @@ import os
 import re
 import zlib
 from collections.abc import Mapping, Sequence
-from itertools import count
 from pathlib import Path
 from typing import Any
 
 from calc.errors import InputError
 from chalkgrad import writers
 from chalkgrad.document import Document
-from chalkgrad.output import write_files
+from chalkgrad.output import free_name, write_files
 from chalkgrad.report import Report
 from chalkgrad.writers import pdf
 
 ENDINGS = {**writers.ENDINGS, "pdf": ".pdf"}
-FORMAT_OF_ENDING = {ending: format for format, ending in ENDINGS.items()} | {".htm": "html", ".py": "text"}
+FORMAT_OF_ENDING = {ending: format for format, ending in ENDINGS.items()} | {".htm": "html"}
+# Files that are not documents, and what makes them.
+EXPORTS = {".py": "`derive --emit`", ".csv": "`check` or `fit --predict`"}
 Contents = dict[Path, str | bytes]
 
 
@@ -30,7 +31,7 @@ def format_of(path: str | os.PathLike[str], format: str | None) -> str | None:
     """The format that the file's ending picks. For a folder, the one asked for, if any."""
     if format is not None and format not in ENDINGS:
         raise InputError(f"There is no format {format!r}. Choose from {', '.join(ENDINGS)}.")
-    if is_folder(path):
+    if is_folder(path) or (not format and Path(path).suffix.lower() in EXPORTS):
         return format
     implied = FORMAT_OF_ENDING.get(Path(path).suffix.lower())
     if not implied and not format:
@@ -48,10 +49,10 @@ def save(
     if format == "json":
         place = place / "report.json" if is_folder(path) else place
         return write_files({place: report.render("json")}, report.inputs)
-    if format == "text" and report.code and not is_folder(path):
-        return write_files({place: report.code}, report.inputs)
-    if place.suffix == ".py" and not is_folder(path):
-        raise InputError(f"Only `derive --emit` writes Python. Choose another ending for {path}.")
+    if (ending := place.suffix.lower()) in EXPORTS and not is_folder(path):
+        if not (export := report.code if ending == ".py" else report.csv):
+            raise InputError(f"Only {EXPORTS[ending]} writes {ending}. Choose another ending.")
+        return write_files({place: export}, report.inputs)
     if format and not is_folder(path):
         return _save({place: (report.document, format)}, {}, report.inputs, fragment)
 
@@ -93,7 +94,7 @@ def _save(
         except pdf.TexError as error:
             if source not in contents:
                 text, pictures = sources[source]
-                source = _free_name(source, text)
+                source = free_name(source, text)
                 contents |= _with_pictures(source, text, pictures)
             write_files(contents, inputs)
             raise InputError(f"{error}. The LaTeX is kept in {source}.") from None
@@ -109,9 +110,3 @@ def _picture_folder(path: Path) -> str:
 
 def _with_pictures(path: Path, text: str, pictures: Mapping[str, bytes]) -> Contents:
     return {path: text, **{path.parent / name: content for name, content in pictures.items()}}
-
-
-def _free_name(path: Path, text: str) -> Path:
-    """Nobody asked for this file, so it must not replace another, which may be hand-written."""
-    names = (path.with_stem(f"{path.stem}-{n}") if n > 1 else path for n in count(1))
-    return next(name for name in names if not name.exists() or name.read_bytes() == text.encode())

@@ -69,6 +69,7 @@ def propagate(activation: Expr, sigma: float, gain: float, seed: int) -> Experim
             measured.append((z**2).mean(axis=(1, 2)))
             ratios.append(np.where(expected > 1e-200, measured[-1] / expected, np.nan))
         below, above = np.log(second_moment(sigma**2 * np.exp([-0.05, 0.05])))
+        sensitivity = float(above - below) / 0.1
     runs = zip(FACTORS, c, *map(np.transpose, (predicted, measured, ratios)), strict=True)
     signals = [Signal(name, float(v), p, m, r[np.isfinite(r)]) for name, v, p, m, r in runs]
-    return Experiment(gain, signals, float(above - below) / 0.1)
+    return Experiment(gain, signals, sensitivity)

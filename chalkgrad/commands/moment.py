@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sympy import Add, Rational, Symbol, oo
+from sympy import Add, Rational, Symbol, numbered_symbols, oo
 
 from calc import names
 from calc.assignments import Assignments
@@ -123,7 +123,15 @@ def _activation(given: Any, formulas: Formulas) -> tuple[Expr, dict[Symbol, Expr
         given = f"{given.strip()}(x)"  # The reader says that it knows no such function.
     phi = _in_x("the activation", formulas.read("the activation", given))
     free = sorted(phi.free_symbols - {x}, key=str)
-    return phi, {each: Rational(3 + 4 * k, 10) for k, each in enumerate(free)}
+    # Long decimals, such as SELU's two, get names: as fractions they would swamp every formula.
+    long = sorted(each for each in phi.atoms(Rational) if min(abs(each.p), each.q) > 10**9)
+    constants = dict(
+        zip(long, numbered_symbols("c", start=1, exclude=free, real=True), strict=False)
+    )
+    trial = {each: Rational(3 + 4 * k, 10) for k, each in enumerate(free)}
+    formulas.used.update(c.name for c in constants.values())
+    values = {c: formulas.at.get(c.name, value) for value, c in constants.items()}
+    return phi.xreplace(constants), trial | values
 
 
 def _in_x(place: str, formula: Expr) -> Expr:

@@ -201,12 +201,14 @@ def _longtable(
         " & ".join(_inline(row[column], size) for column, size in widths.items()) + r" \\"
         for row in (table.header, *table.rows)
     )
-    lines = [r"{\small\renewcommand{\arraystretch}{1.25}"]
+    lines = [r"{\small\renewcommand{\arraystretch}{1.25}\setlength{\LTpre}{1.2\bigskipamount}"]
     lines.append(rf"\begin{{longtable}}{{@{{}}{''.join(kinds)}@{{}}}}")
     if table.caption and with_caption:
         # As a row of no width, the caption stays with its table and does not stretch it.
         caption = rf"\makebox[0pt]{{\parbox{{\linewidth}}{{\centering {_inline(table.caption)}}}}}"
-        lines.append(rf"\multicolumn{{{len(widths)}}}{{@{{}}c@{{}}}}{{{caption}}} \\ \addlinespace")
+        lines.append(
+            rf"\multicolumn{{{len(widths)}}}{{@{{}}c@{{}}}}{{{caption}}} \\ \addlinespace[0.8em]"
+        )
         lines.append(rf"\toprule {header} \midrule \endfirsthead")
     lines.append(rf"\toprule {header} \midrule \endhead")
     for number, row in enumerate(body):

@@ -230,3 +230,10 @@ def test_opposite_poles_do_not_cancel():
 def test_bad_input(options, cause):
     with pytest.raises(chalkgrad.InputError, match=cause):
         chalkgrad.moment(**options)
+
+
+def test_long_decimals_get_names():
+    row = chalkgrad.moment("selu").data()["results"][0]
+    assert row["value"] == pytest.approx(1, rel=1e-12)  # SELU's constants are chosen for this.
+    assert "c2" in row["second_moment"]
+    assert row["at"]["c2"] == pytest.approx(1.6732632423543772)
