@@ -21,6 +21,7 @@ from pathlib import Path
 import sympy
 
 import chalkgrad
+from calc.exact import point_as_trees
 from calc.reader import Reader
 from calc.symbolic import from_sympy, plain, symbol, to_sympy
 from calc.tree import Apply, Derivative, Name, Number, map_args, names_in, negated, rational, walk
@@ -115,13 +116,17 @@ def equal_version(tree, draw, closed):
 
 def differ(one, other, derivation, closed, draw):
     """Whether the two differ near the exercise's point. None if that is not clear."""
-    both = [plain(plain(to_sympy(tree).xreplace(closed))) for tree in (one, other)]
     found = []
     for _ in range(3):
-        shift = {x: sympy.Rational(draw.randint(-99, 99), 9973) for x in derivation.point}
-        near = {symbol(x): value + shift[x] for x, value in derivation.point.items()}
-        a, b = (expr.xreplace(near).evalf(30) for expr in both)
-        if not (a.is_real and b.is_real):
+        near = {
+            symbol(x): to_sympy(value) + sympy.Rational(draw.randint(-99, 99), 9973)
+            for x, value in point_as_trees(derivation.point).items()
+        }
+        try:
+            a, b = (to_sympy(t).xreplace(closed).xreplace(near).evalf(30) for t in (one, other))
+        except (TypeError, ValueError):  # A condition on a number that is not real.
+            return None
+        if not (a.is_Number and b.is_Number and a.is_finite and b.is_finite):
             return None
         found.append(bool(abs(a - b) > 1e-20 * (abs(a) + abs(b)) + 1e-100))
     return found[0] if len(set(found)) == 1 else None
@@ -183,8 +188,9 @@ def variants(report, draw, wrong):
 def trial_of_variants(draw, wrong, count=1000):
     tally = Counter()
     for report in exercises(draw):
+        problem = problem_of(report)
         for _, (text, line) in zip(range(10), variants(report, draw, wrong), strict=False):
-            marking = marks(text, draw.choice((None, problem_of(report))))
+            marking = marks(text, draw.choice((None, problem)))
             claim = [mark for mark in marking.marks if mark.line <= line][-1]
             faults = [mark for mark in marking.marks if mark.verdict != "correct"]
             passed = faults == [claim] and claim.verdict == "wrong" if wrong else marking.ok
@@ -196,7 +202,9 @@ def trial_of_variants(draw, wrong, count=1000):
             else:
                 tally[claim.basis] += 1
             if not passed:
-                print(claim.verdict, claim.statement, problem_of(report), sep="\n", file=sys.stderr)
+                print(
+                    claim.verdict, claim.basis, claim.statement, problem, sep="\n", file=sys.stderr
+                )
             if tally["passed"] + tally["FAILED"] == count:
                 return tally
     return tally

@@ -7,7 +7,6 @@ proof if SymPy also expands the difference to 0.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 
 import sympy
 
@@ -84,7 +83,6 @@ def _slack(sample: Sample, tree: Tree, value: Value, rounded: Rounded) -> Real:
     return slack * (1 + 1e-9)  # A tie may be rounded either way.
 
 
-@lru_cache(maxsize=4096)
 def difference(quantities: Quantities, one: Tree, other: Tree) -> Tree | None:
     """One minus the other, expanded, which is ZERO for a proof. None if that is too much work."""
 

@@ -17,7 +17,8 @@ Basis: TypeAlias = Literal["proved", "numeric", "point", "rounded"]
 BASES: tuple[Basis, ...] = ("proved", "numeric", "point", "rounded")
 Finding: TypeAlias = Basis | Witness | None  # None if there was no sample to compare at.
 
-_MOST_SUBSTITUTIONS = 200
+_MOST_PUT_IN = 8  # Numerals in a side that mixes the point's numbers with names.
+_MOST_SUBSTITUTIONS = 100
 
 
 class Judge:
@@ -45,7 +46,9 @@ class Judge:
         A formula must hold everywhere, since wrong ones often agree at a tidy point. Only a number
         or a formula with the point's numbers put in may hold at the point alone.
         """
-        general = self._identical(side, right, beliefs)
+        general = (
+            self._identical(side, right, beliefs) if beliefs else self._remembered(side, right)
+        )
         if isinstance(general, str) or not (self.at or about):
             return general
         if not self.at:
@@ -60,6 +63,13 @@ class Judge:
     def agrees(self, side: Tree, right: Tree, about: bool, beliefs: Beliefs | None = None) -> bool:
         return isinstance(self.finding(side, right, about, beliefs), str)
 
+    def matches(self, side: Tree, right: Tree, about: bool, beliefs: Beliefs | None) -> bool:
+        """A quick `agrees`, for trying out guesses: the first samples and plain numbers only."""
+        if not (self.at and self.is_number(side)):
+            return compare(side, right, self.samples[:5], beliefs) is True
+        is_exact = compare(side, right, self.at, beliefs) is True
+        return is_exact or self.to_digits(side, right, about, self.at, beliefs)
+
     def to_digits(
         self,
         side: Tree,
@@ -72,6 +82,13 @@ class Judge:
             rounded and compare(tree, right, samples, beliefs, rounded) is True
             for tree, rounded in roundings(side, about)
         )
+
+    def _remembered(self, side: Tree, right: Tree) -> Finding:
+        """A class writes many of the same sides, and one file often repeats its own."""
+        findings, key = self.domain.findings, (side, right, self.condition)
+        if key not in findings:
+            findings[key] = self._identical(side, right, None)
+        return findings[key]
 
     def _identical(self, side: Tree, right: Tree, beliefs: Beliefs | None) -> Finding:
         if isinstance(first := compare(side, right, self.samples[:1], beliefs), Witness):
@@ -111,10 +128,10 @@ class Judge:
 
     def _undone(self, side: Tree, right: Tree, beliefs: Beliefs | None) -> Iterator[Tree]:
         """The side with, for some of its numerals, a quantity that has that value at the point."""
-        found = numerals(side)
-        nearby = self._nearby(right) if found else []
+        found = numerals(side)[:_MOST_PUT_IN]
+        nearby = self._nearby(side, right) if found else []
         options = [
-            [number, *(q for q in nearby if self._stands_for(number, q, beliefs))]
+            [number, *(q for q in nearby if self.matches(number, q, False, beliefs))]
             for number in found
         ]
         for choice in islice(product(*options), _MOST_SUBSTITUTIONS):
@@ -123,19 +140,22 @@ class Judge:
                 tree = tree if isinstance(quantity, Number) else replaced(tree, number, quantity)
             yield tree
 
-    def _stands_for(self, number: Number, quantity: Tree, beliefs: Beliefs | None) -> bool:
-        is_exact = compare(number, quantity, self.at[:1], beliefs) is True
-        return is_exact or self.to_digits(number, quantity, False, self.at[:1], beliefs)
+    def _nearby(self, side: Tree, right: Tree) -> list[Tree]:
+        """The quantities from which the right value is computed, with either sign.
 
-    def _nearby(self, right: Tree) -> list[Tree]:
-        """The quantities from which the right value is computed, with either sign."""
+        Those that the side has by name are left out: it did not put numbers in for them.
+        """
         quantities = self.quantities
         found = dict.fromkeys(names_in(right))
         for _ in range(3):
             for name in [name for name in found if name not in quantities.graph.inputs][:20]:
                 for mode in MODES:
                     found |= dict.fromkeys(names_in(quantities.formula(name, mode)))
-        others = [Name(name) for name in found if slope_of(right) != name][:40]
+        distinct = {s.digits(name): name for s in self.samples[:1] for name in list(found)[:40]}
+        named = {s.digits(name) for s in self.samples[:1] for name in names_in(side)}
+        others = [
+            Name(n) for key, n in distinct.items() if key not in named and n != slope_of(right)
+        ]
         return [*others, *map(negated, others)]
 
 

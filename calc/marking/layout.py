@@ -6,6 +6,7 @@ A row is what the reader sees as one line: a line of text, or a display up to it
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Literal
 
 from calc.functions import SPELLINGS, folded
@@ -73,18 +74,21 @@ _LATEX_TEXT = re.compile(
     re.VERBOSE,
 )
 _IS_DOCUMENT = re.compile(r"\\(?:documentclass|(?:sub)*section|item|begin\{(?:tabular|longtable))")
-# Bullets and numbers that open a line. A dash may also carry on a long formula: see `_LONE_LEFT`.
-_LONE_LEFT = r"(?:$|[`(]|[A-Za-z]{2,}[ :]|(?:[^\s=+*·]|[ ]?/[ ]?|\\partial[ ]|\}[ ]\{)+[ ]*[=≈:])"
+# Bullets and numbers that open a line. A sign that carries on a long formula is no bullet.
+_LONE_LEFT = r"(?:$|\(\w\)[ ]|(?:[^\s=+*·]|[ ]?/[ ]?|\\partial[ ]|\}[ ]\{)+[ ]*[=≈:])"
 _LABEL = re.compile(
     rf"[ \t]*(?:(?:>+|[•◦]|\(?(?:\d{{1,2}}|[a-hA-H]|[ivx]{{2,4}})\)|\d{{1,2}}(?:\.\d+)*\.)[ \t]+"
     rf"(?![-+*/^=])|[-*+][ ](?={_LONE_LEFT}))+"
 )
 _PIPE_TABLE = re.compile(r"^.*\|.*\n[ |:]*-+[ :]*\|[-|: ]*$(?:\n.*\|.*)*", re.MULTILINE)
+_RULED_TABLE = re.compile(r"^.+\n( *-+(?: {2,}-+)+) *$(?:\n.+)+", re.MULTILINE)
+_WALL = r" &\hfill "
 
 
 def rows_of(text: str) -> list[Row]:
     pattern = _LATEX_TEXT if _IS_DOCUMENT.search(text) else _PLAIN_TEXT
     text = _PIPE_TABLE.sub(_with_cell_walls, in_symbols(undecorated(text)))
+    text = _RULED_TABLE.sub(_cut_at_rule, text)
     layout = _Layout(names_in_use(text), pattern)
     position = 0
     for region in _REGION.finditer(text):
@@ -105,9 +109,25 @@ def _with_cell_walls(table: re.Match[str]) -> str:
     """A Markdown table, written as a LaTeX one. Bars inside maths or code are not walls."""
     return re.sub(
         r"(\$[^$\n]*\$|`[^`\n]*`)|(\\\|)|\|",
-        lambda part: (part[0] if part[1] or part[2] else " &\\hfill ").replace(r"\|", "|"),
+        lambda part: (part[0] if part[1] or part[2] else _WALL).replace(r"\|", "|"),
         table[0],
     )
+
+
+def _cut_at_rule(table: re.Match[str]) -> str:
+    """A table whose columns are set by a rule of dashes, written as a LaTeX one."""
+    starts = [0, *(dashes.start() for dashes in re.finditer("-+", table[1]))]
+    del starts[1]
+    rows: list[list[str]] = []
+    last: list[str] = []
+    for line in table[0].splitlines():
+        cells = [line[start:end].strip() for start, end in pairwise([*starts, len(line) + 99])]
+        if cells[0] or not last:
+            rows.append(last := cells)
+        else:  # A long cell goes on below.
+            last[:] = map(" ".join, zip(last, cells, strict=True))
+            rows.append([])
+    return "\n".join(map(_WALL.join, rows))
 
 
 def _tokens(pattern: re.Pattern[str], text: str) -> Iterator[tuple[str, re.Match[str] | None]]:

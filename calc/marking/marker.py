@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from calc.marking.equivalence import Witness, compare
 from calc.marking.judge import BASES, Finding, Judge
 from calc.marking.marks import Fault, Mark, Step
-from calc.marking.meaning import readings
+from calc.marking.meaning import as_totals, readings
 from calc.marking.memory import Memory
 from calc.marking.mistakes import diagnosis
 from calc.marking.quantities import Slope, slope_of, slopes_in
@@ -97,12 +97,10 @@ def _link(judge: Judge, target: Tree, side: Tree, about: bool) -> _Link:
 
 def _says_nothing(side: Tree, target: Tree) -> bool:
     """dy/dx = dy/dx, also in such disguises as dy/dy * dy/dx + 0."""
-    *_, (total, _) = readings(side)
-    *_, (left, _) = readings(target)
-    return (
-        bool(slopes_in(side))
-        and within(1, lambda: (to_sympy(total) - to_sympy(left)).expand()) == 0
-    )
+    total, left = as_totals(side), as_totals(target)
+    if not slopes_in(left) or not set(slopes_in(left)) <= set(slopes_in(total)):
+        return False
+    return within(1, lambda: (to_sympy(total) - to_sympy(left)).expand()) == 0
 
 
 def _with_follow_through(

@@ -35,6 +35,7 @@ _SETTINGS = re.compile(
         |setlength|(?:eq)?ref|cite|geometry|hypersetup|tikzset|sout)
         \*?(?:\[[^\]]*\])?{GROUP}
     | \\(?:nonumber|notag|displaystyle|textstyle|noindent|checkmark|qed(?:here)?|allowbreak)\b
+    | \\[bB]igg?[lr]?\s*(?=[()\[\]])
     """,
     re.VERBOSE,
 )

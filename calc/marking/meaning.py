@@ -86,9 +86,13 @@ class Meaning:
 
 def readings(tree: Tree) -> Iterator[tuple[Tree, Sequence[Slope]]]:
     """The tree with none, some and all of its local derivatives read as total, and those totals."""
-    open_ = [slope for slope in slopes_in(tree) if slope.local]
-    subsets = chain.from_iterable(combinations(open_, size) for size in range(len(open_) + 1))
+    local = [slope for slope in slopes_in(tree) if slope.local]
+    subsets = chain.from_iterable(combinations(local, size) for size in range(len(local) + 1))
     for subset in islice(subsets, _MOST_READINGS):
-        totals: dict[str, Slope] = {slope: Slope(slope.of, slope.wrt) for slope in subset}
-        changed = substitute(tree, {slope: Name(total) for slope, total in totals.items()})
-        yield changed if subset else tree, list(totals.values())
+        yield as_totals(tree, subset), [Slope(slope.of, slope.wrt) for slope in subset]
+
+
+def as_totals(tree: Tree, slopes: Sequence[Slope] | None = None) -> Tree:
+    """The tree with these of its derivatives, or else all of them, read as total."""
+    chosen = slopes_in(tree) if slopes is None else slopes
+    return substitute(tree, {s: Name(Slope(s.of, s.wrt)) for s in chosen}) if chosen else tree

@@ -17,6 +17,7 @@ from calc.symbolic import Expr, from_sympy, symbol
 from calc.tree import ONE, ZERO, Tree, names_in, negated
 
 _MOST_EDGES = 24
+_MOST_PARTS = 6  # Of one node's formula.
 
 Guess = tuple[Mistake, dict[str, Tree]]  # A mistake, and the quantities that it changes.
 
@@ -26,14 +27,14 @@ def diagnosis(
 ) -> Mistake | None:
     """`believed` are the writer's earlier mistakes, on which this one may come."""
     quantities, slope = judge.quantities, slope_of(right)
-    if judge.agrees(side, negated(right), about):
+    if judge.matches(side, negated(right), about, None):
         return Mistake("sign", "it has the opposite sign")
     if slope is None or isinstance(slope.of, Slope):
         return None
     earlier = {name: tree for name, tree in believed.items() if name != slope}
     for mistake, changes in _guesses(quantities, slope):
         for mode in MODES if earlier else MODES[:1]:
-            if judge.agrees(side, right, about, Beliefs(earlier | changes, mode)):
+            if judge.matches(side, right, about, Beliefs(earlier | changes, mode)):
                 return mistake
     if quantities.is_edge(slope) and slope.of in quantities.graph.node:
         return _wrong_rule(quantities.node(slope.of), slope.wrt)
@@ -62,7 +63,8 @@ def _guesses(quantities: Quantities, slope: Slope) -> Iterator[Guess]:
             yield Mistake("missing inner derivative", detail), {edge: ONE}
     for node, parent, edge in slopes:
         for mistake, local in _slips(node, parent):
-            yield mistake, {edge: local}
+            with suppress(InputError):
+                yield mistake, {edge: from_sympy(local)}
 
 
 def _edges(quantities: Quantities, slope: Slope) -> Iterator[tuple[Node, str]]:
@@ -78,37 +80,29 @@ def _edges(quantities: Quantities, slope: Slope) -> Iterator[tuple[Node, str]]:
         del edges[:1]
 
 
-def _slips(node: Node, parent: str) -> Iterator[tuple[Mistake, Tree]]:
-    """The local derivative with the rule for one of the node's functions or powers misapplied."""
-    u, hole = symbol(parent), sympy.Dummy(real=True)
-    expr = node.expr
-    parts = [part for part in expr.atoms(sympy.Function, sympy.Pow) if part.args[0].has(u)]
-    for part in sorted(parts, key=sympy.default_sort_key)[:6]:
-        if isinstance(part, sympy.Piecewise) or any(arg.has(u) for arg in part.args[1:]):
-            continue
-        inner, outside = part.args[0], expr.xreplace({part: hole})
+def _slips(node: Node, parent: str) -> Iterator[tuple[Mistake, Expr]]:
+    """The local derivative with a term left out, or with one of its rules misapplied."""
+    u, hole, expr = symbol(parent), sympy.Dummy(real=True), node.expr
+    rule, terms = _wrong_rule(node, parent), sympy.Add.make_args(expr.diff(u))
+    for term in terms[:_MOST_PARTS] if terms[1:] else ():
+        detail = f"{parent} occurs more than once in {node.name}, and {_shown(term)} is left out"
+        yield Mistake("missing branch", detail), sympy.Add(*terms) - term
+    parts = [
+        part
+        for part in expr.atoms(sympy.Function, sympy.Pow) - expr.atoms(sympy.Piecewise)
+        if part.args[0].has(u) and not any(arg.has(u) for arg in part.args[1:])
+    ]
+    for part in sorted(parts, key=sympy.default_sort_key)[:_MOST_PARTS]:
+        inner, outside, shown = part.args[0], expr.xreplace({part: hole}), _shown(part)
         outer = part.func(hole, *part.args[1:]).diff(hole).xreplace({hole: inner})
-        rule, chain = _wrong_rule(node, parent), inner.diff(u)
-        shown = _shown(part)
-        versions = [
-            (
-                Mistake("missing inner derivative", f"{shown} needs the factor {_shown(chain)}"),
-                outer,
-            ),
-            (Mistake("sign", f"the derivative of {shown} has the opposite sign"), -outer * chain),
-            (Mistake("missing branch", f"the term from {shown} is left out"), 0),
-            *((rule, wrong * chain) for wrong in _wrong_rules(part)),
-        ]
-        for mistake, slope in versions:
-            if mistake.kind != "missing branch" or outside.has(u):
-                local = (outside.diff(u) + outside.diff(hole) * slope).xreplace({hole: part})
-                with suppress(InputError):
-                    yield mistake, from_sympy(local)
-    if expr.is_Mul and len(factors := [f for f in expr.args if f.has(u)]) > 1:
-        rest = expr / sympy.Mul(*factors)
-        with suppress(InputError):  # (fg)' is not f'g'.
-            product = rest * sympy.Mul(*(factor.diff(u) for factor in factors))
-            yield _wrong_rule(node, parent), from_sympy(product)
+        rest, weight, chain = outside.diff(u), outside.diff(hole), inner.diff(u)
+        forgotten = Mistake("missing inner derivative", f"{shown} needs the factor {_shown(chain)}")
+        flipped = Mistake("sign", f"the derivative of {shown} has the opposite sign")
+        versions = [(forgotten, outer), (flipped, -outer * chain)]
+        for mistake, slope in [*versions, *((rule, each * chain) for each in _wrong_rules(part))]:
+            yield mistake, (rest + weight * slope).xreplace({hole: part})
+    if expr.is_Mul and len(factors := [f for f in expr.args if f.has(u)]) > 1:  # (fg)' as f'g'
+        yield rule, expr * sympy.Mul(*(factor.diff(u) / factor for factor in factors))
 
 
 def _wrong_rules(part: Expr) -> list[Expr]:

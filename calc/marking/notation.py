@@ -54,6 +54,7 @@ class Notation:
         spelled = [name for name in reversed(known) if not self._is_short(name)]
         self.reader = Reader(spelled, accents=True, closed=closed)
         self._known = set(self.reader.declared)
+        self._trees: dict[str, Tree] = {}
         self.parameters = {
             names.key(name): tuple(map(self.reader.spelled, parameters))
             for name, (parameters, _) in functions.items()
@@ -65,7 +66,9 @@ class Notation:
     def read(self, text: str) -> Tree:
         if not text or re.search(r"\?|\.\.\.|…|\\[lc]?dots|TODO", text):
             raise InputError("This is unfinished.")
-        return self.reader.formula(self._plain(text))
+        if text not in self._trees:
+            self._trees[text] = self.reader.formula(self._plain(text))
+        return self._trees[text]
 
     def read_left(self, text: str) -> tuple[Tree, tuple[Tree, ...]]:
         """A left side, and its arguments if they are numbers, as in y'(0.5)."""

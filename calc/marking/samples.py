@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
 from itertools import islice
+from typing import Any
 
 from calc.errors import InputError
 from calc.functions import FUNCTIONS
@@ -54,6 +55,7 @@ class Beliefs:
     mode: Mode
     confirmed: frozenset[str] | set[str] = frozenset()
     used: set[str] = field(default_factory=set)  # Filled in as the values are called for.
+    samples: dict[int, "Sample"] = field(default_factory=dict)  # By the id of the true sample.
 
 
 class Sample(Mapping[str, Value]):
@@ -92,7 +94,11 @@ class Sample(Mapping[str, Value]):
             return "undefined"
 
     def believing(self, beliefs: Beliefs | None) -> "Sample":
-        return self if beliefs is None else _Believed(self, beliefs)
+        if beliefs is None:
+            return self
+        if id(self) not in beliefs.samples:
+            beliefs.samples[id(self)] = _Believed(self, beliefs)
+        return beliefs.samples[id(self)]
 
     def _formula(self, name: str) -> Tree | None:
         return self.quantities.formula(name)
@@ -166,6 +172,7 @@ class Domain:
         self.quantities, self.assumptions, self.point = quantities, assumptions, point
         # Only the nodes that the outputs need: an unused log(x) must not hide negative x.
         self.graph = quantities.graph.restricted(quantities.graph.outputs, quantities.graph.inputs)
+        self.findings: dict[object, Any] = {}  # For a judge to keep what it has found here.
         self._beside: dict[Tree, list[Sample]] = {}
         self._pinned: dict[tuple[tuple[str, Fraction | Tree], ...], list[Sample]] = {}
 

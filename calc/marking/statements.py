@@ -50,6 +50,9 @@ _IS = re.compile(r"(?:is|equals|be|becomes)(?: equal to| just| simply| then| the
 _ASIDE = re.compile(r"\b(?:at|for|when|if|since|because|as|using|use|with|where|by|of)\b|#", re.I)
 _PROVIDED = re.compile(r"(?:\b(?:for|if|when|whenever|where|since|because|as|with)(?: all)?|^)$")
 _ASSUMED = re.compile(r"\b(?:assume|assuming|suppose|let|throughout)(?: that)?$", re.IGNORECASE)
+_LEADS_TO_LEFT = re.compile(
+    r"(?:^|\b(?:at|point|let|and|so|then|thus|hence|get|have|find|gives|that))$", re.IGNORECASE
+)
 _SETTING = r"[\w\\{}]+\s*=[^=|;,()]*(?:\([^=()]*\)[^=|;,()]*)?"
 _EVALUATED_AT = re.compile(
     rf"""(?:\\(?:right|[bB]igg?r?)\s*)?(?:\||\\r?vert)\s*
@@ -77,10 +80,11 @@ class _Chains:
         self.found: list[Fragment] = []
         self.open: Fragment | None = None  # The chain that a row starting with = would carry on.
         self.adjacent = False  # Whether that chain is in the last row that had anything in it.
+        self.dangling: Fragment | None = None  # A left side that a line break may have cut off.
 
     def add_row(self, row: Row, fragments: list[Fragment]) -> None:
         last: Fragment | None = None  # The last chain of this row.
-        loose: Fragment | None = None  # The fragment just before, if it is in no chain.
+        loose, self.dangling = self.dangling, None  # The fragment before, if it is in no chain.
         touched = False
         for index, fragment in enumerate(fragments):
             opens_row = index == 0 and not fragment.lead
@@ -109,6 +113,8 @@ class _Chains:
                 loose = fragment
         if any(piece.text.strip() for piece in row.pieces):
             self.adjacent = touched
+        if loose and fragments and _LEADS_TO_LEFT.search(loose.lead):
+            self.dangling = loose
 
     def _continues(self, fragment: Fragment, adjacent: bool, row: Row) -> bool:
         """Whether the fragment is the open chain's next link, or the rest of a long side."""
@@ -138,7 +144,9 @@ class _Chains:
 
 
 def _completes(left: Fragment, right: Fragment) -> bool:
-    """Whether these are the two halves of "dy/dx is 2x"."""
+    """Whether these are the two halves of "dy/dx is 2x", or of a wrapped "dy/dx = 2x"."""
+    if not right.lead and opens_with(right.text) == "relation":
+        return True
     starts_anew = right.has_relation and (mentions_derivative(right.left) or right.lead == ":")
     return bool(_IS.fullmatch(right.lead)) and mentions_derivative(left.text) and not starts_anew
 

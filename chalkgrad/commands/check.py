@@ -106,4 +106,6 @@ def _marked(source: Source, problem: Problem | None, wrt: Sequence[str]) -> Subm
         return Submission(name, mark_text(_text(source), problem, wrt))
     except InputError as error:
         cause = str(error).encode(errors="replace").decode()
-        return Submission(name, mark_text("", problem), cause)
+    except (ArithmeticError, RecursionError, TypeError, ValueError) as error:  # From SymPy.
+        cause = f"A formula in {name} is beyond our algebra ({type(error).__name__})."
+    return Submission(name, mark_text("", problem), cause)

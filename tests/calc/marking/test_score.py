@@ -10,7 +10,9 @@ GRAPH = "f1 = exp(x); f2 = f1^2; f3 = f1 + f2; f4 = exp(f3); f5 = sin(f3); y = f
 FORMULA = "exp(exp(x) + exp(x)^2) + sin(exp(x) + exp(x)^2)"
 G = "(exp(f3) + cos(f3))"
 RESULT = f"dy/dx = {G}(2 f1 + 1) f1\n"
-SLIP = "dy/df4 = 1; dy/df5 = 1; dy/df3 = f4; dy/df2 = f4; dy/df1 = f4 (2 f1 + 1); dy/dx = f4 (2 f1 + 1) f1\n"
+SLIP = """dy/df4 = 1; dy/df5 = 1; dy/df3 = f4; dy/df2 = f4
+dy/df1 = f4 (2 f1 + 1); dy/dx = f4 (2 f1 + 1) f1
+"""
 OWN = "u = e^x + e^(2x); y = e^u + sin u; dy/du = e^u + cos u\n"
 
 

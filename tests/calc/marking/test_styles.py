@@ -21,6 +21,11 @@ RIGHT = {
         "which we may reorder as\n  = sin x + cos x + 3x²",
         [2],
     ),
+    "signs that are no bullets": (
+        "y = x^2 - sin(x) + x^3\ndy/dx = 2x\n- cos x\n+ (3x) x\n- we are done",
+        [2],
+    ),
+    "wrapped prose": ("Let y\n= x^2. At the point x\n= 3 we then get dy/dx\n= 6.", [3]),
     "equals on both ends": ("y = x^2\ndy/dx = x + x =\n= 2x", [2]),
     "arrows": ("y = e^(2x) => dy/dx = 2e^(2x) ⇒ d²y/dx² = 4e^(2x)", [1, 1]),
     "unicode": ("f₁ = x²\ny = √f₁ + f₁\n∂f₁/∂x = 2·x\n∂y/∂f₁ = 1 + 1/(2√f₁)", [3, 4]),
@@ -42,7 +47,8 @@ RIGHT = {
     "glued": ("y = x sinx\ndy/dx = sinx + xcosx", [2]),
     "python": (
         "```python\nimport numpy as np\nh = np.tanh(w*x)  # hidden\nloss = (h - target)**2\n"
-        "dloss_dh = 2*(h - target)\ndloss_dw = dloss_dh * (1 - h**2) * x\nx.grad = dloss_dh*(1-h**2)*w\n```",
+        "dloss_dh = 2*(h - target)\ndloss_dw = dloss_dh * (1 - h**2) * x\n"
+        "x.grad = dloss_dh*(1-h**2)*w\n```",
         [5, 6, 7],
     ),
     "long names": (
@@ -83,24 +89,29 @@ Let \(z = wx\) and $y = \sig(z)$. % \pd{y}{z} = 0
         [9, 10, 14, 14],
     ),
     "columns": (
-        "\\begin{align*} u &= x^2 & \\dot{u} &= 2x \\\\\n y &= \\cos u & \\dot{y} &= -\\sin(u)\\dot u\n\\end{align*}",
+        "\\begin{align*} u &= x^2 & \\dot{u} &= 2x \\\\\n"
+        " y &= \\cos u & \\dot{y} &= -\\sin(u)\\dot u\n\\end{align*}",
         [1, 2],
     ),
     "eqnarray": (
-        "\\begin{eqnarray}\ny &=& x^3 \\\\\n\\frac{\\mathrm{d}y}{\\mathrm{d}x} &=& 2x^2 \\nonumber\\\\\n"
+        "\\begin{eqnarray}\ny &=& x^3 \\\\\n"
+        "\\frac{\\mathrm{d}y}{\\mathrm{d}x} &=& 2x^2 \\nonumber\\\\\n"
         "&& + \\underbrace{x \\cdot x}_{\\text{rest}}\n\\end{eqnarray}",
         [3],
     ),
     "broken brackets": (
-        "$y = x^2(x+1)$\n\\begin{multline}\\frac{dy}{dx} = x \\bigl( 2x + 2 \\\\\n + x \\bigr)\\end{multline}",
+        "$y = x^2(x+1)$\n\\begin{multline}\\frac{dy}{dx} = x \\bigl( 2x + 2 \\\\\n"
+        " + x \\bigr)\\end{multline}",
         [2],
     ),
     "cases": (
-        "$y = \\text{ReLU}(x)$\n$$\\frac{dy}{dx} = \\begin{cases} 1 & x > 0 \\\\\n 0 & \\text{otherwise}\\end{cases}$$",
+        "$y = \\text{ReLU}(x)$\n$$\\frac{dy}{dx} = \\begin{cases} 1 & x > 0 \\\\\n"
+        " 0 & \\text{otherwise}\\end{cases}$$",
         [2],
     ),
     "cases in words": (
-        "y = |x|\ndy/dx = 1 if x > 0, and -1 otherwise\ndy/dx = -1 for x < 0\ndy/dx = 1 if x > 0 else -1",
+        "y = |x|\ndy/dx = 1 if x > 0, and -1 otherwise\ndy/dx = -1 for x < 0\n"
+        "dy/dx = 1 if x > 0 else -1",
         [2, 2, 3, 4],
     ),
     "an assumption": ("Assume x > 0.\ny = sqrt(x^2)\ndy/dx = 1", [3]),
@@ -121,7 +132,8 @@ Let \(z = wx\) and $y = \sig(z)$. % \pd{y}{z} = 0
         "\\bar y = 1\n\\bar v_4 = 1; \\bar v_3 = -1; \\bar v_1 = 1; \\bar v_2 = 1\n"
         "\\bar v_0 = \\bar v_3 × cos v_0 = -0.284\n"
         "\\bar v_0 = \\bar v_0 + \\bar v_2 × v_{-1} = 1.716\n"
-        "\\bar v_{-1} += \\bar v_2 v_0\n\\bar v_{-1} += \\bar v_1 / v_{-1}\n\\bar x_1 = \\bar v_{-1} = 5.5",
+        "\\bar v_{-1} += \\bar v_2 v_0\n\\bar v_{-1} += \\bar v_1 / v_{-1}\n"
+        "\\bar x_1 = \\bar v_{-1} = 5.5",
         [3, 4, 6, 7, 8, 9, 9, 9, 9, 10, 11, 12, 13, 14],
     ),
     "two seeds in turn": (

@@ -1,0 +1,118 @@
+import csv
+import json
+
+import pytest
+from click.testing import CliRunner
+from hypothesis import given
+from hypothesis import strategies as st
+
+import chalkgrad
+from chalkgrad.cli import main
+
+PROBLEM = "u = x^2\ny = u + sin(u)\nx = 0.5\n"
+RIGHT = "dy/du = 1 + cos(u)\ndy/dx = 2x (1 + cos u) ≈ 1.969\n"
+WRONG = "dy/du = cos(u)\ndy/dx = 2x cos(u)\n"
+
+# The course's graph, with a whole display on one source line.
+D = r"\frac{{\partial {}}}{{\partial {}}}".format
+SUM, INNER = r"\left[\exp(f_1 + f_2) + \cos(f_1 + f_2)\right]", r"(2 \exp(2x) + \exp(x))"
+STEPS = [
+    (D("f_2", "x"), D("f_2", "f_1") + D("f_1", "x"), r"2 \exp(2x)"),
+    (D("f_3", "x"), f"{D('f_3', 'f_2')}{D('f_2', 'x')} + {D('f_3', 'f_1')}{D('f_1', 'x')}", INNER),
+    (D("y", "f_5"), "1"),
+    (D("y", "f_2"), D("y", "f_3") + D("f_3", "f_2"), SUM),
+    (D("y", "x"), D("y", "f_1") + D("f_1", "x"), SUM + INNER),
+]
+
+
+def run(*arguments):
+    return CliRunner().invoke(main, [str(argument) for argument in arguments])
+
+
+def sheet(steps):
+    graph = r"f_1 &= \exp(x) \\ f_2 &= f_1^2 \\ f_3 &= f_1 + f_2 \\ y &= \exp(f_3) + f_5 \\"
+    rows = r" \\ ".join(" &= ".join(step) for step in steps)
+    display = r"$$\begin{{split}} {} \end{{split}}$$".format
+    return "\n".join([display(graph + r"f_5 &= \sin(f_3)"), "(a) These yield", display(rows)])
+
+
+@pytest.mark.parametrize("planted", [None, *range(len(STEPS))])
+def test_a_mistake_is_found_at_its_claim_among_those_on_one_line(planted):
+    steps = [(*s[:-1], "3 " * (i == planted) + f"({s[-1]})") for i, s in enumerate(STEPS)]
+    lines = chalkgrad.check(sheet(steps)).data()["files"][0]["lines"]
+    assert [line["target"] for line in lines] == [
+        "df_2/dx",
+        "df_3/dx",
+        "dy/df_5",
+        "dy/df_2",
+        "dy/dx",
+    ]
+    assert {line["line"] for line in lines} == {3}
+    assert [line["verdict"] for line in lines] == [
+        "wrong" if index == planted else "correct" for index in range(len(STEPS))
+    ]
+
+
+@pytest.mark.parametrize(
+    ("answer", "status"), [(RIGHT, 0), (WRONG, 1), ("", 1), ("dy/dx = dy/dx", 1)]
+)
+def test_exit_status(tmp_path, answer, status):
+    (tmp_path / "key.md").write_text(PROBLEM + answer, encoding="utf-8")
+    assert run("check", tmp_path / "key.md").exit_code == status
+
+
+def test_a_missing_file_is_bad_input(tmp_path):
+    result = run("check", tmp_path / "none.txt")
+    assert result.exit_code == 2 and "none.txt" in result.stderr
+
+
+def test_feedback_says_what_is_wrong():
+    report = chalkgrad.check(WRONG, problem=PROBLEM)
+    first, second = json.loads(report.render("json"))["files"][0]["lines"]
+    assert (first["right"], first["mistake"]) == ("1 + cos(u)", "missing branch")
+    assert first["right_value"] - first["written_value"] == pytest.approx(1)
+    assert (second["verdict"], second["follows_from"]) == ("follows", [1])
+    assert "Score: 1 of 2" in repr(report) and "missing branch" in repr(report)
+
+
+def test_a_class_gets_feedback_and_scores_whatever_is_handed_in(tmp_path):
+    handed_in = {
+        "=cmd().txt": RIGHT.encode(),
+        "007": RIGHT.encode("utf-16"),
+        "a/answer.md": WRONG.encode(),
+        "b/answer.md": b"",
+        "scan.pdf": b"%PDF",
+        "problem.txt": PROBLEM.encode(),
+        ".DS_Store": b"\0",
+    }
+    for name, content in handed_in.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_bytes(content)
+    for _ in range(2):  # The second run must not mark the first one's feedback.
+        result = run(
+            "check", tmp_path, "--problem", tmp_path / "problem.txt", "-o", tmp_path / "out"
+        )
+        with (tmp_path / "out" / "scores.csv").open(encoding="utf-8-sig", newline="") as file:
+            rows = [
+                (row["file"], row["percent"], bool(row["error"])) for row in csv.DictReader(file)
+            ]
+        assert result.exit_code == 1
+        assert rows == [
+            ("'007", "100", False),
+            ("'=cmd().txt", "100", False),
+            ("a/answer.md", "50", False),
+            ("b/answer.md", "0", False),
+            ("scan.pdf", "0", True),
+        ]
+    assert "missing branch" in (tmp_path / "out" / "a-answer-feedback.html").read_text("utf-8")
+
+
+PIECES = r"""dy/dx ∂y/∂u u_bar u_dot y' y'(1) y u x S(x) = = = ≈ += 0 1.5 + - * / ^ ( ) { } | , ; :
+    $ $$ & \\ \frac \text{if} \begin{align} \end{align} sqrt log relu > at if is the #"""
+
+
+@given(st.lists(st.sampled_from([*PIECES.split(), "\n", "\n"]), max_size=25), st.booleans())
+def test_any_text_gives_a_report(pieces, own):
+    text = " ".join(pieces) + "\n\nSo dy/du = 1 + cos(u)"
+    report = chalkgrad.check(PROBLEM + text) if own else chalkgrad.check(text, problem=PROBLEM)
+    assert report.data()["files"][0]["lines"] and "Score" in repr(report)
