@@ -73,7 +73,7 @@ def key(name: str) -> str:
 
 def written(name: Parts) -> str:
     subscript = name.subscript
-    if re.search(r"\W", subscript):
+    if re.search(r"\W|(?:^|_)[0-9]+[A-Za-z]", subscript):
         subscript = f"{{{subscript}}}"
     return "_".join(filter(None, (name.stem, subscript, *name.accents)))
 

@@ -1,5 +1,6 @@
 """Sweeps in formulas: each step with earlier results put in, and tidied as a person would."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -17,6 +18,7 @@ from calc.tree import (
     Tree,
     joined,
     names_in,
+    operands,
     product_of,
     sum_of,
 )
@@ -89,6 +91,10 @@ def _by_name(graph: Graph, sweep: Sweep) -> Worked:
     return worked
 
 
+def _factors(tree: Tree) -> list[Tree]:
+    return [factor for part in operands("*", tree) for factor in operands("*", part)]
+
+
 class _Algebra:
     """Works steps out in SymPy. `closed` holds the nodes that are short in the inputs alone."""
 
@@ -119,6 +125,8 @@ class _Algebra:
                 # A tangent is best known in the inputs, and an adjoint in the nodes next to it.
                 result = tree if is_forward and tree.size <= PUT_IN else result
             substituted = joined("+", [joined("*", factors) for factors in products])
+            if Counter(_factors(result)) == Counter(_factors(substituted)):
+                result = substituted  # Shuffling the factors is not a step.
             worked[target] = WorkedStep(substituted, result, final)
             earlier[target] = result if result.size <= PUT_IN else Name(named[target])
         return worked

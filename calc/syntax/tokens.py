@@ -106,7 +106,7 @@ _PATTERNS = {
         r"#.*|```.*|[$~`]|\Z",
         rf"\\[,;:! \n\[\]()]|\\(?:begin|end|label|tag)\{{[^{{}}]*\}}|\\(?:{_LAYOUT})(?![A-Za-z])",
         r"\.(?= *(?:\Z|\n|\$|\\[\\\]]|\\end))",  # A sentence's full stop.
-        rf"(?:from [\w.]+ )?import .*|return\b|(?:{_MODULES})\.(?=[A-Za-z])",
+        rf"(?:from [\w.]+ )?import .*|return(?![A-Za-z0-9_])|(?:{_MODULES})\.(?=[A-Za-z])",
         r"F\.(?=\w+\((?!\)|\w+=))",  # F.relu(x), but not the matrix F in F.sum().
     ),
     "INDICATOR": (

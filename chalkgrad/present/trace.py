@@ -59,7 +59,11 @@ class Numbers:
             ]
             for name in graph.place
         ]
-        return [Table(["Node", "Formula", "Value"], rows, "The values at the given point.")]
+        return [
+            Table(
+                ["Node", "Formula", "Value"], rows, "The values at the given point, to six digits."
+            )
+        ]
 
     def sweep(self, view: SweepView) -> list[Block]:
         results, exact = self.trace.sweeps[view.index], self.exact.columns[view.index + 1]

@@ -73,8 +73,8 @@ def _at_half(derivation: Derivation) -> Answer:
             "networks are trained with it."
         ),
         paragraph(
-            r"At $x = 1/2$ the steps give $y \approx {}$ {value} and $y' \approx {}$ {slope}. "
-            r"The slope grows fast: at $x = 4$ it is {steep}.",
+            "At $x = 1/2$ the steps give the value {value} and the slope {slope}, to 12 digits. "
+            "The slope grows fast: at $x = 4$ it is {steep}.",
             value=rounded(value, 12),
             slope=rounded(slope, 12),
             steep=rounded(steep, 12),

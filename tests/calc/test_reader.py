@@ -41,6 +41,7 @@ READINGS = {
     r"$\frac12 \sqrt[3]{x} \sqrt[n]{x}$.": "1/2*cbrt(x)*x^(1/n)",
     r"\left\{\exp\bigl(x\bigr)\,\right\} \cdot \lvert x \rvert": "exp(x)*abs(x)",
     r"ae^{bx} + \tanh(Wh_{t-1})": "a*exp(b*x) + tanh(W*h_{t-1})",
+    "h_{1a} + h_{t-1}": "h_{1a} + h_{t-1}",
     r"\alpha*lr": "alpha*lr",
     r"\text{loss} + \hat y + \sigma^2_i + W^{(1)}": "loss + y_hat + sigma_i^2 + W_1",
     r"\mathbf{1}[x = 0] % a comment": "(x == 0)",
