@@ -22,8 +22,8 @@ from calc.sweeps import forward, reverse
 from calc.trace import Run
 from calc.tree import ONE, Apply, Name, Tree, rational, substitute, sum_of
 
-_INPUT_VALUES = (1, 2, 3, -1, -2, Fraction(1, 2))
-_ARGUMENTS = (0, 1, 2, 3, 4, 8, 9, -1, -2, -3, Fraction(1, 2), Fraction(1, 4))
+_INPUT_VALUES = (1, 2, 3, -1, -2, 1 / 2)
+_ARGUMENTS = (0, 1, 2, 3, 4, 8, 9, -1, -2, -3, 1 / 2, 1 / 4)
 _ARITHMETIC = ("a + b", "a - b", "a*b", "a*b", "2*a + b", "a - 2*b", "3*a + b")
 _OPERATORS = {"+": "add", "-": "subtract", "*": "multiply", "/": "divide", "^2": "square"}
 _INVERSES = ({"exp", "log"}, {"sqrt", "^"})  # One right after the other is no exercise.

@@ -14,7 +14,7 @@ _OPERATOR = r"[-+*/^·⋅×−]|\\(?:cdot|times)(?![A-Za-z])"
 _OPENS = re.compile(rf"{SPACE}*(?:(?P<relation>{RELATION.pattern})|(?P<operator>{_OPERATOR}))")
 _ENDS = re.compile(rf"(?:(?P<relation>{RELATION.pattern})|(?P<operator>{_OPERATOR}))$")
 STRUCTURE = re.compile(
-    rf"""\\begin\{{d?cases\}}.*?\\end\{{d?cases\}} | \\[,;:!] | \\(?:left|right)\. | \.{{2,}}
+    rf"""\\begin\{{d?cases\}}.{{0,3000}}?\\end\{{d?cases\}} | \\[,;:!] | \\(?:left|right)\. | \.{{2,}}
     | (?<=\d),(?=\d)
     | (?P<open>[(\[{{]) | (?P<close>[)\]}}])
     | (?P<stop>[,;⇒⟹⇔→⟶∴] | :(?!=) | <?[=-]{{1,2}}> | \.(?!\S|\s*[-+*/)]) | [=-]{{3,}}
@@ -118,7 +118,7 @@ def _cut(run: Fragment) -> Iterator[Fragment]:
         if kind == "stop" or _separates(before, text[mark.end() : mark.end() + _NEARBY].lstrip()):
             yield Fragment(text[start : mark.start()], line, lead)
             line += text.count("\n", start, mark.end())
-            start, lead = mark.end(), f" {mark[0]}" if mark[0] in ":." else ""
+            start, lead = mark.end(), f" {mark[0]}" if mark[0] in (":", ".", "->", "→") else ""
     yield Fragment(text[start:], line, lead)
 
 

@@ -1,16 +1,16 @@
 """Whether one side of a chain equals what it should: everywhere, or at the stated point."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice, product
 from typing import Literal, TypeAlias
 
 from calc.marking.equivalence import Witness, compare, difference
-from calc.marking.quantities import MODES, slope_of
+from calc.marking.quantities import MODES, slope_of, slopes_in
 from calc.marking.rounding import numerals, replaced, roundings
 from calc.marking.samples import Beliefs, Domain, Sample, has_cases, is_restricted, kinks_in
 from calc.trace import Point
-from calc.tree import ZERO, Apply, Name, Number, Tree, names_in, negated, walk
+from calc.tree import ZERO, Apply, Name, Number, Tree, names_in, negated, operands, walk
 
 # What a verdict of correct rests on, from the strongest to the weakest.
 Basis: TypeAlias = Literal["proved", "numeric", "point", "rounded"]
@@ -22,14 +22,18 @@ _MOST_SUBSTITUTIONS = 100
 
 
 class Judge:
-    """Compares formulas where a claim's condition holds, and at its point if it has one."""
+    """Compares formulas where a claim's condition holds, and at its point if it has one.
 
-    def __init__(self, domain: Domain, point: Point, condition: Tree | None) -> None:
+    `last` is the claim's last side.
+    """
+
+    def __init__(self, domain: Domain, point: Point, condition: Tree | None, last: Tree) -> None:
         self.domain, self.quantities, self.condition = domain, domain.quantities, condition
         beside = domain.beside(kinks_in(condition)) if condition else []
         self.samples = self._allowed([*domain.samples, *beside])
         self.everywhere = len(self.samples) == len(domain.samples) + len(beside)
         self.at = self._allowed(domain.pinned(point)) if point else []
+        self.ends_in_number = self.is_number(last)
 
     def _allowed(self, samples: Sequence[Sample]) -> list[Sample]:
         return [s for s in samples if self.condition is None or s.sign(self.condition)]
@@ -56,7 +60,10 @@ class Judge:
         exact = compare(side, right, self.at, beliefs)
         if exact is not True and not self.to_digits(side, right, about, self.at, beliefs):
             return exact or (None if self.is_number(side) else general)
-        if self.is_number(side) or self._has_numbers_put_in(side, right, beliefs):
+        # Whole numbers are too easily there by a slip, unless they are on the way to a result.
+        put_in = exact is not True or self.ends_in_number or names_in(side) == slopes_in(side)
+        forms = self._undone(side, right, beliefs) if put_in else [side]
+        if self.is_number(side) or self._holds_near_point(side, forms, right, beliefs):
             return "point" if exact is True else "rounded"
         return "rounded" if self.to_digits(side, right, about, self.samples, beliefs) else general
 
@@ -85,7 +92,8 @@ class Judge:
 
     def _remembered(self, side: Tree, right: Tree) -> Finding:
         """A class writes many of the same sides, and one file often repeats its own."""
-        findings, key = self.domain.findings, (side, right, self.condition)
+        findings: dict[object, Finding] = self.domain.findings
+        key = side, right, self.condition
         if key not in findings:
             findings[key] = self._identical(side, right, None)
         return findings[key]
@@ -113,22 +121,24 @@ class Judge:
                 return replace(found, written=value + found.written, right=value)
         return None
 
-    def _has_numbers_put_in(self, side: Tree, right: Tree, beliefs: Beliefs | None) -> bool:
-        """Whether the side holds near the point once some numerals become what they stand for."""
+    def _holds_near_point(
+        self, side: Tree, forms: Iterable[Tree], right: Tree, beliefs: Beliefs | None
+    ) -> bool:
+        """Whether one of these forms of the side holds at more than just the point."""
         near = self.samples
         if not has_cases(side):  # The writer has taken the branch that the point is on.
             branch = self.domain.branch(self.at[0])
             near = [sample for sample in near if self.domain.branch(sample) == branch]
             is_dead = compare(right, ZERO, near, beliefs) is True
             near = self.samples if is_dead or len(near) < 2 else near
-        return any(
-            compare(tree, right, near, beliefs) is True
-            for tree in self._undone(side, right, beliefs)
-        )
+        return any(compare(tree, right, near, beliefs) is True for tree in forms)
 
     def _undone(self, side: Tree, right: Tree, beliefs: Beliefs | None) -> Iterator[Tree]:
         """The side with, for some of its numerals, a quantity that has that value at the point."""
-        found = numerals(side)[:_MOST_PUT_IN]
+        factors = [arg for part in walk(side) for arg in operands("*", part) if arg is not part]
+        # The 1 of 1/x is no factor that was put in, however well it would fit.
+        found = [n for n in numerals(side) if n.value != 1 or any(n is f for f in factors)]
+        del found[_MOST_PUT_IN:]
         nearby = self._nearby(side, right) if found else []
         options = [
             [number, *(q for q in nearby if self.matches(number, q, False, beliefs))]

@@ -40,13 +40,13 @@ _REGION = re.compile(
       | \\begin\{{(?P<name>(?:{_DISPLAYS}|displaymath|dmath)\*?)\}}(?:\{{\d\}})?
         (?P<environment>(?:(?!\\begin\{{(?P=name)\}}).)*?)\\end\{{(?P=name)\}}
       | \\\((?P<parentheses>(?:(?!\\\().)*?)\\\)
-      | \$`?(?P<inline>(?:[^$\n]|\n(?!\s*\n))+?)`?\$
+      | \$`?(?P<inline>(?:[^$\n]|\n(?!\s*\n))+?)`?\$(?!\d)
     )""",
     re.VERBOSE | re.DOTALL,
 )
 _ROW_END = r"\\\\\*?(?:\[[-\d.]+[a-z]+\])?"
 _MATHS_LAYOUT = re.compile(
-    rf"""(?P<kept>\\begin\{{d?cases\}}.*?\\end\{{d?cases\}} | [_^]\{{?\\text\w*{GROUP})
+    rf"""(?P<kept>\\begin\{{d?cases\}}.{{0,3000}}?\\end\{{d?cases\}} | [_^]\{{?\\text\w*{GROUP})
     | (?P<row>{_ROW_END})
     | \\(?:text\w*|mbox|(?:short)?intertext)\s*(?P<prose>{GROUP})
     | (?P<gap>&|\\q?quad\b)
@@ -63,7 +63,7 @@ _TEXT = rf"""(?P<row>{_ROW_END}|\n)
     | \\(?:(?:sub)*section\*?|paragraph|caption|title|author|text)(?P<wrapped>{GROUP})
     | \\verb(?P<mark>\W)(?P<verbatim>.*?)(?P=mark)
     | (?<!\\)[`&]
-    | (?P<prose>\#+ | [ ]//[ ] | [ ]<-+[ ] | [ ]--+[ ] | [—←✓✔✗"“”] | %s)
+    | (?P<prose>\#+ | [ ](?://|%%)[ ] | [ ]<-+[ ] | [ ]--+[ ] | [—←✓✔✗"“”] | %s)
     """
 _PLAIN_TEXT = re.compile(_TEXT % r"\\newline\b", re.VERBOSE)
 # In a LaTeX document maths is marked, so any command outside it is layout.
@@ -80,7 +80,7 @@ _LABEL = re.compile(
     rf"[ \t]*(?:(?:>+|[•◦]|\(?(?:\d{{1,2}}|[a-hA-H]|[ivx]{{2,4}})\)|\d{{1,2}}(?:\.\d+)*\.)[ \t]+"
     rf"(?![-+*/^=])|[-*+][ ](?={_LONE_LEFT}))+"
 )
-_PIPE_TABLE = re.compile(r"^.*\|.*\n[ |:]*-+[ :]*\|[-|: ]*$(?:\n.*\|.*)*", re.MULTILINE)
+_PIPE_TABLE = re.compile(r"^(?=.*\|).*\n[ |:]*-+[ :]*\|[-|: ]*$(?:\n.*\|.*)*", re.MULTILINE)
 _RULED_TABLE = re.compile(r"^.+\n( *-+(?: {2,}-+)+) *$(?:\n.+)+", re.MULTILINE)
 _WALL = r" &\hfill "
 
@@ -171,7 +171,7 @@ class _Layout:
                 case "gap", _:
                     self.add("gap", "")
                 case "scaled", re.Match() as scaled:
-                    self.add("maths", scaled["scaled"])
+                    self.add_maths(scaled["scaled"])
                 case "kept" | "prose", re.Match() as kept:
                     self.add("maths", kept[0])
                 case _, re.Match() as alignment:

@@ -20,6 +20,13 @@ _BRACKETS = r"\s*(?:\\left)?\((?P<inside>(?:[^()]|\([^()]*\))*?)(?:\\right)?\)"
 _CALL = re.compile(rf"(?P<name>{names.PATTERN})(?:{_BRACKETS})?")
 _LEFT_CALL = re.compile(rf"(?P<name>.*?[\w}}']){_BRACKETS}")
 _OPERATOR_ALONE = re.compile(r"(?:^|\{)\s*(?:d|∂|\\partial|\\\w+\{d\})(?:\^\S+?)?\s*[/}]|[-+*]")
+_DELTAS = re.compile(r"(?:δ|\\delta\b)([^δ/]{1,20}?(?:/|\} ?\{) ?)(?:δ|\\delta\b)")
+_D = r"(?:∂|\\partial)"
+_SPELLINGS = (
+    (re.compile(rf"({_D}|\\mathrm\{{d\}}) ?\{{({names.PATTERN})\}}"), r"\1 \2"),  # \partial{x}
+    (re.compile(rf"{_D}_(?:\{{({names.PATTERN})\}}|(\w)) ?({names.PATTERN})"), r"(∂\3/∂\1\2)"),
+    (re.compile(r"(/[d∂]\w+) x (?=[d∂]\w+/)"), r"\1 * "),  # An x for times.
+)
 _GLUED = re.compile(r"\bd(\w+?)_?d(\w+)\b")
 _GRAD = re.compile(r"\bgrad_(\w+)\b|\b(\w+?)[._]grad\b")
 
@@ -101,6 +108,10 @@ class Notation:
 
     def _plain(self, text: str) -> str:
         text = self._unglued(text.replace("′", "'").replace("’", "'"))
+        if not self.knows("delta"):
+            text = _DELTAS.sub(r"∂\1∂", text)
+        for pattern, standard in _SPELLINGS:
+            text = pattern.sub(standard, text)
         return _CALL.sub(self._call, text) if self.parameters or "'" in text else text
 
     def _unglued(self, text: str) -> str:

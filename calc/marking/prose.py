@@ -41,7 +41,8 @@ _BESIDE_OPERATOR = re.compile(r"(?<=[*/^+])[ ]?([A-Za-z]{2,})\b|\b([A-Za-z]{2,})
 
 
 def in_symbols(text: str) -> str:
-    """The text with two turns of phrase that state a derivative put into symbols."""
+    """The text with turns of phrase that state a derivative or a point put into symbols."""
+    text = re.sub(r"(?<=\w)(=-?[\d.]+) (?=\w+=-?[\d.])", r"\1, ", text)  # x=1 w=2
     text = _DERIVATIVE_OF.sub(r"derivative $\\partial \1/\\partial \2$", text)
     return _VALUE_AT.sub(lambda match: f" $({match[1].strip()})$ {match[2] or '='}", text)
 

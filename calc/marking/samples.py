@@ -20,7 +20,7 @@ from calc.tree import CONDITIONS, Apply, Name, Number, Tree, names_in, operands,
 
 BITS = 384  # Sides that differ in the first 70 digits or so are told apart.
 
-_SCALES = (1, -1, Fraction(1, 8), Fraction(-1, 8), 3, -3, 20, -20, 1000, -1000)
+_SCALES = tuple(map(Fraction, (1, -1, 1 / 8, -1 / 8, 3, -3, 20, -20, 1000, -1000)))
 _ENOUGH = 10
 _MOST_KINKS = 16
 _BESIDE = Fraction(1, 100_000)  # How far from a kink we sample.

@@ -48,9 +48,10 @@ class Script:
     settings: list[Line] = field(default_factory=list)  # Numbers for names that have no formula.
     assumptions: list[Tree] = field(default_factory=list)
     claims: list[Chain] = field(default_factory=list)
-    loose: list[Line] = field(default_factory=list)  # Formulas that are in no equation.
+    loose: dict[int, Tree | None] = field(default_factory=dict)  # Remarks, and lone formulas.
     unreadable: dict[int, str] = field(default_factory=dict)  # The cause, for each such place.
     broken: set[str] = field(default_factory=set)  # Names whose definitions cannot be read.
+    called: set[str] = field(default_factory=set)  # The functions that some formula calls.
     lefts: dict[int, Tree] = field(default_factory=dict)  # Each left side that can be read.
 
     @property
@@ -96,6 +97,7 @@ def read_script(
     script = Script(statements, functions, notation.parameters)
     chains = list(_chains(script, notation))
     script.broken -= {*nodes, *inputs}
+    script.called = set(notation.reader.bodies)
     _sort(script, _with_shared_values_apart(chains, nodes), nodes, inputs)
     return script
 
@@ -135,9 +137,11 @@ def _chains(script: Script, notation: Notation) -> Iterator[Chain]:
             elif statement.condition:
                 script.assumptions.append(notation.read(left))
             else:
-                script.loose.append(Line("", notation.read(left), place))
+                script.loose[place] = notation.read(left)
         except InputError as error:
-            if rest and not statement.commented:
+            if statement.commented or not rest:
+                script.loose |= {place: None} if mentions_derivative(left) else {}
+            else:
                 script.unreadable[place] = str(error)
                 if notation.knows(name := defined_name(left) or "1"):
                     script.broken.add(notation.reader.spelled(name))
@@ -186,7 +190,7 @@ def _sort(
             script.claims += [chain] if chain.sides[1:] else []
             continue
         elif chain.statement.commented:
-            script.loose.append(Line("", right, chain.place))
+            script.loose[chain.place] = right
             continue
         else:
             script.claims.append(chain)

@@ -34,7 +34,7 @@ class Statement:
 
     sides: tuple[Side, ...]
     condition: str = ""  # As in "for x > 0". In "assume x > 0" it is the one side too.
-    commented: bool = False
+    commented: bool = False  # It is a remark: it comes after a #, or after an if.
 
     @property
     def line(self) -> int:
@@ -46,9 +46,12 @@ class Statement:
 
 
 _COMPARISON = re.compile(r"[<>≤≥≠]|!=|\\(?:[lg]eq?|[lg]t|neq?)(?![A-Za-z])")
-_IS = re.compile(r"(?:is|equals|be|becomes)(?: equal to| just| simply| then| therefore)?|:")
+_IS = re.compile(
+    r"(?:is|equals|be|becomes)(?: equal to| just| simply| then| therefore)?|:|->|→|<-|←"
+)
 _ASIDE = re.compile(r"\b(?:at|for|when|if|since|because|as|using|use|with|where|by|of)\b|#", re.I)
 _PROVIDED = re.compile(r"(?:\b(?:for|if|when|whenever|where|since|because|as|with)(?: all)?|^)$")
+_SUPPOSED = re.compile(r"\b(?:if|unless|whenever|only when)$", re.IGNORECASE)
 _ASSUMED = re.compile(r"\b(?:assume|assuming|suppose|let|throughout)(?: that)?$", re.IGNORECASE)
 _LEADS_TO_LEFT = re.compile(
     r"(?:^|\b(?:at|point|let|and|so|then|thus|hence|get|have|find|gives|that))$", re.IGNORECASE
@@ -79,42 +82,66 @@ class _Chains:
     def __init__(self) -> None:
         self.found: list[Fragment] = []
         self.open: Fragment | None = None  # The chain that a row starting with = would carry on.
-        self.adjacent = False  # Whether that chain is in the last row that had anything in it.
-        self.dangling: Fragment | None = None  # A left side that a line break may have cut off.
+        self.touched = False  # Whether that chain is in the latest row that has anything in it.
+        self.last: Fragment | None = None  # The last chain of this row.
+        self.loose: Fragment | None = None  # The fragment just before, if it is in no chain.
 
     def add_row(self, row: Row, fragments: list[Fragment]) -> None:
-        last: Fragment | None = None  # The last chain of this row.
-        loose, self.dangling = self.dangling, None  # The fragment before, if it is in no chain.
-        touched = False
+        adjacent, self.last, self.touched = self.touched, None, False
+        after_derivative = False
         for index, fragment in enumerate(fragments):
             opens_row = index == 0 and not fragment.lead
-            if loose and _completes(loose, fragment):
-                loose.text += "" if opens_with(fragment.text) == "relation" else " ="
-                loose.append(fragment)
-                fragment = loose
-            loose = None
-            if self.open and self._continues(fragment, opens_row and self.adjacent, row):
+            fragment = self._completed(fragment)
+            if self.open and self._continues(fragment, opens_row and adjacent, row):
                 self.open.append(fragment)
-                last, touched = self.open, True
+                self.last, self.touched = self.open, True
             elif fragment.has_relation:
-                self.found.append(last := fragment)
-                is_aside = _ASIDE.search(fragment.lead) and not mentions_derivative(fragment.left)
-                if not (is_aside or (touched and _ASIDE.search(fragment.lead))):
-                    self.open, touched = fragment, True
-            elif _COMPARISON.search(fragment.text):
-                self._add_condition(last, fragment)
-            elif last and last.condition and mentions_derivative(last.left):
-                last = self._add_other_case(last, fragment)
+                self._add_chain(fragment)
+            elif self._add_case(fragment):
+                continue
             elif fragment is fragments[-1] and (opens_row or fragment.lead.endswith(":")):
                 self.found.append(fragment)
                 if mentions_derivative(fragment.text) or row.displayed:
-                    self.open, touched = fragment, True
+                    self.open, self.touched = fragment, True
             else:
-                loose = fragment
-        if any(piece.text.strip() for piece in row.pieces):
-            self.adjacent = touched
-        if loose and fragments and _LEADS_TO_LEFT.search(loose.lead):
-            self.dangling = loose
+                self.loose = fragment
+                if self.last or after_derivative:  # It may be meant as part of a claim.
+                    self.found.append(fragment)
+                after_derivative = after_derivative or mentions_derivative(fragment.text)
+        if not any(piece.text.strip() for piece in row.pieces):
+            self.touched = adjacent
+        if self.loose and not (fragments and _LEADS_TO_LEFT.search(self.loose.lead)):
+            self.loose = None
+
+    def _completed(self, right: Fragment) -> Fragment:
+        """The two halves of "dy/dx is 2x", or of a "dy/dx = 2x" that was wrapped, joined."""
+        left, self.loose = self.loose, None
+        if left is None:
+            return right
+        if right.lead or opens_with(right.text) != "relation":
+            is_word = right.lead[:1].isalpha()
+            starts_anew = (right.has_relation, mentions_derivative(right.left), not is_word)
+            if (
+                not (_IS.fullmatch(right.lead) and mentions_derivative(left.text))
+                or sum(starts_anew) > 1
+            ):
+                return right
+            left.text += " ="
+        if self.found and self.found[-1] is left:
+            self.found.pop()
+        left.append(right)
+        return left
+
+    def _add_chain(self, chain: Fragment) -> None:
+        if _SUPPOSED.search(chain.lead):
+            chain.commented = True
+            if self.last and chain.lead.startswith("only"):
+                self.last.commented = True
+        self.found.append(chain)
+        self.last = chain
+        is_main = mentions_derivative(chain.left) and not self.touched
+        if is_main or not _ASIDE.search(chain.lead):  # A next row does not go on from an aside.
+            self.open, self.touched = chain, True
 
     def _continues(self, fragment: Fragment, adjacent: bool, row: Row) -> bool:
         """Whether the fragment is the open chain's next link, or the rest of a long side."""
@@ -127,28 +154,25 @@ class _Chains:
         if fragment.has_relation:
             return depth(fragment.left) < 0
         unclosed = depth(fragment.text) < 0 or depth(self.open.text) > 0
-        return self.open.has_relation and (bool(ending) or row.continues or unclosed)
+        is_factor = row.continues or fragment.text.lstrip().startswith(("(", "["))
+        return self.open.has_relation and (bool(ending) or is_factor or unclosed)
 
-    def _add_condition(self, chain: Fragment | None, condition: Fragment) -> None:
-        if chain and _PROVIDED.search(condition.lead):
-            chain.condition = condition.text
-        elif _ASSUMED.search(condition.lead):
-            condition.condition = condition.text
-            self.found.append(condition)
-
-    def _add_other_case(self, chain: Fragment, value: Fragment) -> Fragment:
-        """The 0 of "dy/dx = 1 if x > 0, and 0 otherwise" is a claim of its own."""
-        text = f"{' '.join(chain.left.split())} = {value.text}"
-        self.found.append(Fragment(text, value.line, condition=f"({chain.condition}) == 0"))
-        return self.found[-1]
-
-
-def _completes(left: Fragment, right: Fragment) -> bool:
-    """Whether these are the two halves of "dy/dx is 2x", or of a wrapped "dy/dx = 2x"."""
-    if not right.lead and opens_with(right.text) == "relation":
+    def _add_case(self, fragment: Fragment) -> bool:
+        """Take in "assume x > 0", and the ends of "dy/dx = 1 if x > 0, and 0 otherwise"."""
+        last = self.last
+        if _COMPARISON.search(fragment.text):
+            if last and _PROVIDED.search(fragment.lead):
+                last.condition = fragment.text
+            elif _ASSUMED.search(fragment.lead):
+                fragment.condition = fragment.text
+                self.found.append(fragment)
+            return True
+        if not (last and last.condition and mentions_derivative(last.left)):
+            return False
+        text = f"{' '.join(last.left.split())} = {fragment.text}"
+        self.last = Fragment(text, fragment.line, condition=f"({last.condition}) == 0")
+        self.found.append(self.last)
         return True
-    starts_anew = right.has_relation and (mentions_derivative(right.left) or right.lead == ":")
-    return bool(_IS.fullmatch(right.lead)) and mentions_derivative(left.text) and not starts_anew
 
 
 def _statements(chain: Fragment) -> Iterator[Statement]:

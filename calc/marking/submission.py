@@ -123,7 +123,9 @@ class _Submission:
             own = self.script.assumptions if self.is_set else []
             conditions = [c for c in (chain.condition, *own) if c and self._are_known(c)]
             condition = self.meaning.of(joined("and", conditions), domain.quantities)
-            judge = Judge(domain, self.points.of(chain), condition if conditions else None)
+            judge = Judge(
+                domain, self.points.of(chain), condition if conditions else None, sides[-1]
+            )
         except Undecidable as doubt:
             self._set_aside(chain.place, "undecided", str(doubt), chain.sides[0])
         except InputError as error:
@@ -177,14 +179,13 @@ class _Submission:
         found = {
             line.at: f"no claim uses {line.name}"
             for line in (*script.definitions.values(), *script.settings)
-            if line.name not in used and names.key(line.name) not in script.parameters
+            if line.name not in used and line.name not in script.called
         }
-        for line in script.loose:
-            statement = script.statements[line.at]
-            if statement.commented and statement.sides[1:]:
-                found[line.at] = "it is a remark"
-            elif isinstance(line.tree, Apply) and self.known.keys() & {*all_names(line.tree)}:
-                found[line.at] = "it is in no equation"
+        for place, tree in script.loose.items():
+            if script.statements[place].sides[1:]:
+                found[place] = "it is a remark"
+            elif not tree or (isinstance(tree, Apply) and self.known.keys() & {*all_names(tree)}):
+                found[place] = "it is in no equation"
         for line in self.points.overruled:
             found[line.at] = (
                 f"the problem sets {line.name} = {excerpt(self.problem.point[line.name])}"

@@ -37,7 +37,7 @@ class Claim:
         """Whether it adds a branch to an adjoint, as in u_bar = u_bar + ... or u_bar += ...."""
         left, right = self.chain.sides[:2]
         is_bar = isinstance(left, Derivative) and left.style == "bar"
-        again = is_bar and left != right and left in atoms_in(right)
+        again = is_bar and left != right and any(atom == left for atom in atoms_in(right))
         return self.total is not None and (again or self.chain.statement.sides[1].relation == "+=")
 
 

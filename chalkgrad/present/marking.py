@@ -53,7 +53,9 @@ def feedback(submission: Submission) -> Document:
     marking = submission.marking
     blocks: list[Block] = [_summary(submission)]
     if marking.marks:
-        rows = [[str(m.line), Code(m.target), m.verdict, _brief(m)] for m in marking.marks]
+        rows: list[list[Text]] = [
+            [str(m.line), Code(m.target), m.verdict, _brief(m)] for m in marking.marks
+        ]
         blocks.append(Table(["Line", "Target", "Verdict", "Why"], rows, align="rlll"))
     blocks += _remarks(marking)
     if marking.definitions:

@@ -2,6 +2,7 @@
 
 import pytest
 
+from calc.marking.problem import read_problem
 from calc.marking.submission import mark_text
 
 RIGHT = {
@@ -26,6 +27,13 @@ RIGHT = {
         [2],
     ),
     "wrapped prose": ("Let y\n= x^2. At the point x\n= 3 we then get dy/dx\n= 6.", [3]),
+    "factors on lines of their own": ("y = (x + 1)^3\ndy/dx =\n  3 (x + 1)\n  (x + 1)", [2]),
+    "other signs for a derivative": (
+        "u = x^2; y = 3u\n\\frac{\\partial{y}}{\\partial{u}} = 3\nδu/δx = 2x\n∂_x u = 2x\n"
+        "dy/du -> 3\ndy/dx = dy/du x du/dx % chain rule",
+        [2, 3, 4, 5, 6],
+    ),
+    "a point with spaces": ("y = a b\nat a=2 b=3\ndy/da = 3; dy/db = 2", [3, 3]),
     "equals on both ends": ("y = x^2\ndy/dx = x + x =\n= 2x", [2]),
     "arrows": ("y = e^(2x) => dy/dx = 2e^(2x) ⇒ d²y/dx² = 4e^(2x)", [1, 1]),
     "unicode": ("f₁ = x²\ny = √f₁ + f₁\n∂f₁/∂x = 2·x\n∂y/∂f₁ = 1 + 1/(2√f₁)", [3, 4]),
@@ -154,3 +162,21 @@ def test_every_claim_is_found_and_accepted(text, lines):
     marking = mark_text(text)
     assert [(mark.line, mark.verdict) for mark in marking.marks] == [(n, "correct") for n in lines]
     assert marking.ok
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "dy/dx = 2x or maybe 3x",
+        "dy/dx ist 2x",
+        "Answer: 2x",
+        "diff(y, x) = 2x",
+        "grad = 2x",
+        "# dy/dx = 2x",
+        "dy/dx is 0 only if 2x = 0",
+    ],
+)
+def test_what_is_not_taken_as_a_claim_is_listed(line):
+    marking = mark_text(f"y = x^2\n\n{line}", read_problem("y = x^2"))
+    assert {statement.line for statement, _ in marking.unmarked} == {3}
+    assert not marking.count("wrong")

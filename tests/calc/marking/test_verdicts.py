@@ -93,6 +93,8 @@ def test_follow_through(source, expected):
         ("y = x^2; x = 2; dy/dx = x^2", "wrong"),
         ("y = x^3; x = 1; dy/dx = 3x", "wrong"),
         ("u = x^2; y = u^2; x = 3; dy/dx = dy/du * 6 = 108", "correct"),
+        ("u = sin x; y = log(u + 1); x = 0; dy/dx = 1/(u + 1) = 1", "wrong"),
+        ("y = w x^2; x = 3, w = 2; dy/dx = 2 w * 3 = 12; dy/dw = 3x", "correct wrong"),
         ("y = sin(x - 1); x = 1; dy/dx = cos(x - 1.01)", "wrong"),
         ("u = relu(x); y = u^2; x = 3; du/dx = 1; dy/dx = 2u", "correct correct"),
         ("y = 2^x; dy/dx = 0.693 * 2^x; dy/dx ≈ 0.693 * 2^x", "undecided correct"),
