@@ -165,7 +165,7 @@ class _Neighbours:
 
     def _settle_name(self, token: Token, ahead: Sequence[Token], values: list[str]) -> int:
         if ahead[0].type != "_OPEN":
-            if names.key(token.value) in ("where", "with") and self.result[-1].type != "_OPEN":
+            if names.key(token.value) in ("where", "with"):
                 token.type = "_END"  # y = u^2 where u = 3x
         elif values[2:3] == ["]"] and values[1].isdigit() and not self.is_function(token.value):
             token.value += f"_{values[1]}"  # x[0]

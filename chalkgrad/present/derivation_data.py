@@ -49,15 +49,16 @@ def _numbers(derivation: Derivation) -> dict[str, Any]:
 
 
 def _written_out(lines: Iterable[tuple[str, Tree]], largest: int) -> dict[str, Tree]:
-    """Each line with earlier ones put in, as long as they are no larger than that."""
+    """Each line with earlier ones put in, unless that makes it larger than `largest`."""
     short: dict[str, Tree] = {}
     results = {}
     for name, line in lines:
-        tree = results[name] = substitute(line, short)
+        tree = substitute(line, short)
         if is_op(tree, "*", "neg"):  # A chain of steps is one long product, not a deep one.
-            tree = results[name] = product_of(*operands("*", tree))
+            tree = product_of(*operands("*", tree))
         if tree.size <= largest and tree.depth <= MAX_DEPTH / 2:
             short[name] = tree
+        results[name] = short.get(name, line)
     return results
 
 
