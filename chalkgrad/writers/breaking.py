@@ -1,7 +1,9 @@
 """Where a long formula may break, and where it is best broken. Widths are in em."""
 
+import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import NamedTuple
 
 from chalkgrad.writers import texatoms
 from chalkgrad.writers.texatoms import Atom, source
@@ -18,8 +20,7 @@ PREFIXES = (
 FACTORS = texatoms.FUNCTIONS | texatoms.FRACTIONS | texatoms.DECORATIONS | {r"\operatorname"}
 
 
-@dataclass(frozen=True)
-class Piece:
+class Piece(NamedTuple):
     """Maths that stays on one line, and is complete LaTeX by itself."""
 
     tex: str
@@ -30,14 +31,20 @@ class Piece:
 
 def pieces(tex: str, limit: float, bracket_limit: float | None = None) -> list[Piece]:
     """Cut at every place where a line may break, going inside whatever is over the limit."""
+    found = _pieces(texatoms.shape(tex), limit, min(limit, bracket_limit or limit))
+    digits = iter(re.findall("[0-9]", tex))
+    return [Piece(re.sub("9", lambda _: next(digits), part.tex), *part[1:]) for part in found]
+
+
+@lru_cache(maxsize=16384)
+def _pieces(shape: str, limit: float, short: float) -> list[Piece]:
     merged: list[Piece] = []
-    short = min(limit, bracket_limit or limit)
-    for piece in _cut(texatoms.atoms(tex), limit, short, 0):
+    for piece in _cut(texatoms.atoms(shape), limit, short, 0):
         # A short product, such as 2 sin(x), stays whole.
         stays = merged and piece.is_factor and merged[-1].width + piece.width < 0.6 * short
         if merged and (piece.cost is None or stays):
             last = merged.pop()
-            piece = replace(last, tex=last.tex + piece.tex, width=last.width + piece.width)
+            piece = Piece(last.tex + piece.tex, last.width + piece.width, *last[2:])
         merged.append(piece)
     return merged
 
@@ -46,7 +53,7 @@ def lines(tex: str, limit: float) -> list[str]:
     """The formula in lines within the limit, broken by preference at its outermost signs."""
     if texatoms.width(tex) <= limit:
         return [tex]
-    parts = pieces(tex, limit - 3, 0.6 * limit)
+    parts = pieces(tex, int(limit) - 3, int(0.6 * limit))  # Whole numbers, for the cache.
     result, start = [], 0
     while start < len(parts):
         end = _best_break(parts, start, limit - 2 * bool(start))
@@ -71,7 +78,7 @@ def _cut(row: tuple[Atom, ...], limit: float, bracket_limit: float, depth: int) 
     for atom in row:
         cost, is_factor = _break_between(before, atom)
         first, *rest = _open(atom, limit, bracket_limit, depth)
-        yield replace(first, cost=None if cost is None else cost + depth, is_factor=is_factor)
+        yield Piece(first.tex, first.width, None if cost is None else cost + depth, is_factor)
         yield from rest
         depth += (atom.head in ("(", "[")) - (atom.head in (")", "]"))
         if atom.head not in texatoms.SPACES:
@@ -106,10 +113,12 @@ def _open(atom: Atom, limit: float, bracket_limit: float, depth: int) -> list[Pi
     def inside(tex: str) -> list[Piece]:
         return list(_cut(texatoms.atoms(tex), limit, bracket_limit, depth))
 
-    size = atom.full_width
+    size = atom.width + atom.script_width
+    if size <= bracket_limit:
+        return [Piece(atom.tex, size)]
     parts = [source(part) for part in atom.parts]
     scripts = [Piece(atom.scripts, atom.script_width)]
-    if atom.head == "{" and size > bracket_limit and atom.parts[0]:
+    if atom.head == "{" and atom.parts[0]:
         return inside(parts[0]) + scripts
     if atom.head == r"\left" and atom.width > bracket_limit and "." not in atom.fences:
         # TeX cannot break between \left and \right, but it can between brackets of fixed size.
@@ -127,6 +136,7 @@ def _open(atom: Atom, limit: float, bracket_limit: float, depth: int) -> list[Pi
         return inside(rf" \left({parts[0]}\right) \left({parts[1]}\right)^{{-1}}")
     if size > limit and atom.body.lstrip().startswith(r"\sqrt{") and not atom.scripts:
         return inside(rf"\left({parts[0]}\right)^{{1/2}}")
-    if size > limit and atom.head == "e" and atom.power and not atom.index:
-        return inside(rf"\exp\left({atom.power.tex}\right)")
+    if size > limit and atom.head.isalpha() and atom.scripts.startswith("^"):
+        call = r"\exp\left(" if atom.head == "e" else rf"\operatorname{{pow}}\left({atom.head}, "
+        return inside(rf"{call}{atom.scripts[1:]}\right)")
     return [Piece(atom.tex, size)]

@@ -68,7 +68,7 @@ def _span(span: doc.Span, room: float) -> str:
 def _shrunk(tex: str, room: float, style: str = "") -> str:
     """The last resort for maths that cannot be broken: smaller, but all on the page."""
     size = width(tex)
-    return tex if size <= room + 1 else rf"\scalebox{{{room / size:.3f}}}{{${style}{tex}$}}"
+    return tex if size <= room + 1 else rf"\scalebox{{{0.94 * room / size:.3f}}}{{${style}{tex}$}}"
 
 
 def _blocks(blocks: Sequence[doc.Block], depth: int, target: Target) -> Iterator[str]:

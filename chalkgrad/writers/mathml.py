@@ -8,6 +8,9 @@ from xml.etree.ElementTree import Element, tostring
 
 from latex2mathml.converter import convert_to_element
 
+# Not in x^23 or \frac12, where one digit is an argument by itself.
+NUMBER = re.compile(r"(?<![\w^])(?<![_^] )(?<!frac )([0-9]+)")
+MARK = "90817263"  # Stands on each side of a number's place in the list.
 THIN = "0.167em"
 TALL = {"mfrac", "mtable", "∑", "∏", "∫"}
 
@@ -28,8 +31,20 @@ def is_function(element: Element) -> bool:
     return element.tag in ("mi", "mo") and len(text) > 1 and text.isalpha()
 
 
-@lru_cache(maxsize=4096)
 def mathml(tex: str, display: bool = False) -> str:
+    """Converting is slow, so formulas that differ only in their numbers share one conversion."""
+    parts = NUMBER.split(tex)
+    return _template(tuple(parts[::2]), display).format(*parts[1::2])
+
+
+@lru_cache(maxsize=16384)
+def _template(between: tuple[str, ...], display: bool) -> str:
+    marked = between[0] + "".join(f"{MARK}{k}{MARK}{part}" for k, part in enumerate(between[1:]))
+    markup = _converted(marked, display).replace("{", "{{").replace("}", "}}")
+    return re.sub(rf"{MARK}(\d+?){MARK}", r"{\1}", markup)
+
+
+def _converted(tex: str, display: bool) -> str:
     root = tree(tex)
     root.attrib = {"displaystyle": "true"} if display else {}
     for element in list(root.iter()):

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 from collections import deque
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 
 TOKEN = re.compile(r"\s*(?:\\(?:begin|end)\{\w+\*?\}|\\[a-zA-Z]+|\\.|\S)", re.DOTALL)
@@ -50,7 +50,10 @@ WIDTHS = {
 }
 
 
-@dataclass(frozen=True)
+NINES = str.maketrans("012345678", "9" * 9)
+
+
+@dataclass(slots=True)
 class Atom:
     """A symbol, group, bracket or command with its arguments, and then its index and power."""
 
@@ -59,50 +62,38 @@ class Atom:
     width: float
     parts: tuple[tuple[Atom, ...], ...] = ()  # What is inside: the arguments, or the bracket's row.
     fences: tuple[str, str] = ("", "")
-    index: Atom | None = None
-    power: Atom | None = None
-
-    @property
-    def scripts(self) -> str:
-        index = f"_{self.index.tex}" if self.index else ""
-        return index + (f"^{self.power.tex}" if self.power else "")
+    scripts: str = ""
+    script_width: float = 0.0
 
     @property
     def tex(self) -> str:
         return self.body + self.scripts
-
-    @property
-    def script_width(self) -> float:
-        return max((0.8 * s.full_width + 0.06 for s in (self.index, self.power) if s), default=0.0)
-
-    @property
-    def full_width(self) -> float:
-        return self.width + self.script_width
 
 
 def atoms(tex: str) -> tuple[Atom, ...]:
     return _row(deque(TOKEN.findall(tex)))
 
 
+def shape(tex: str) -> str:
+    """Every digit as a 9. Digits are equally wide, so lines of one shape are measured once."""
+    return tex.translate(NINES)
+
+
 def width(tex: str) -> float:
-    # Digits are equally wide, so the many lines that differ only in them are measured once.
-    return _measure(tex.translate(ZEROS))
+    return _measure(shape(tex))
 
 
-ZEROS = str.maketrans("123456789", "0" * 9)
-
-
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=16384)
 def _measure(tex: str) -> float:
     return _row_width(atoms(tex))
 
 
 def _row_width(row: tuple[Atom, ...]) -> float:
-    return sum(atom.full_width for atom in row)
+    return sum([atom.width + atom.script_width for atom in row])
 
 
 def source(row: tuple[Atom, ...]) -> str:
-    return "".join(atom.tex for atom in row)
+    return "".join([atom.body + atom.scripts for atom in row])
 
 
 def _row(tokens: deque[str]) -> tuple[Atom, ...]:
@@ -112,11 +103,9 @@ def _row(tokens: deque[str]) -> tuple[Atom, ...]:
         if head in ("}", r"\right") or head.startswith(r"\end{"):
             break
         if head in ("^", "_") and row:
-            tokens.popleft()
-            script = _atom(tokens)
-            row[-1] = (
-                replace(row[-1], power=script) if head == "^" else replace(row[-1], index=script)
-            )
+            base, sign, script = row[-1], tokens.popleft(), _atom(tokens)
+            base.scripts += sign.lstrip() + script.body
+            base.script_width = max(base.script_width, 0.8 * script.width + 0.06)
         else:
             row.append(_atom(tokens))
     return tuple(row)
@@ -167,6 +156,6 @@ def _grid_width(row: tuple[Atom, ...]) -> float:
         if atom.head in ("&", "\\\\"):
             column, cell = (column + 1 if atom.head == "&" else 0), 0.0
         else:
-            cell += atom.full_width
+            cell += atom.width + atom.script_width
             columns[column] = max(columns.get(column, 0.0), cell)
     return sum(columns.values()) + len(columns) + 1

@@ -12,12 +12,19 @@ from chalkgrad import document as doc
 from chalkgrad.document import Math
 from chalkgrad.writers import Target, breaking, pdf, texatoms, write
 from chalkgrad.writers.layout import lay_out
+from chalkgrad.writers.mathml import mathml
 from chalkgrad.writers.plainmath import plain_math
 
 AWKWARD = r"a_b 5% $x$ #1 & {c} \input{f} ^^41 ~ <script>|`*[d](e)"
 x, a = sympy.symbols("x alpha")
 LONG = sympy.expand((x + a + sympy.sin(x)) ** 5)
-LONG_FORMS = [LONG, sympy.exp(LONG) * sympy.cos(LONG), LONG / (1 + sympy.sqrt(LONG)), x**LONG]
+LONG_FORMS = [
+    LONG,
+    sympy.exp(LONG) * sympy.cos(LONG),
+    LONG / (1 + sympy.sqrt(LONG)),
+    x**LONG,
+    2**LONG,
+]
 
 
 def everywhere(text):
@@ -166,3 +173,11 @@ def test_a_layout_has_every_edge_and_no_overlapping_nodes(graph):
             for k in (0, 1)
         )
     assert lay_out(graph) == layout
+
+
+def test_formulas_of_one_shape_keep_their_own_numbers():
+    for a, b, c in [("3", "12", "0.25"), ("7", "45", "1.75")]:
+        page = mathml(rf"\sqrt[{a}]{{x^{{{b}}}_{{{c}}}}} + \frac12")
+        assert re.findall(r"<mn>(.*?)</mn>", page) == [c, b, a, "1", "2"]
+        parts = breaking.pieces(rf"\frac{{x^{{{b}}}_{{{a}}} + {c}}}{{y + {a}}}", 3)
+        assert re.findall(r"[\d.]+", "".join(part.tex for part in parts)) == [b, a, c, a, "1"]
