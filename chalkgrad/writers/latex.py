@@ -19,6 +19,7 @@ PAGE_STYLE = r"""\IfFileExists{lmodern.sty}{\usepackage{lmodern}}{}
 \usepackage[textwidth=16cm, vmargin=2.4cm]{geometry}
 \usepackage{parskip}
 \allowdisplaybreaks
+\setlength{\mathindent}{1.2em}
 \setlength{\emergencystretch}{4em}"""
 HEADINGS = ["section", "subsection", "subsubsection"]
 COLOURS = {True: "green!40!black", False: "red!75!black", None: "black!60"}
