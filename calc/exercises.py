@@ -28,9 +28,9 @@ _ARITHMETIC = ("a + b", "a - b", "a*b", "a*b", "2*a + b", "a - 2*b", "3*a + b")
 _OPERATORS = {"+": "add", "-": "subtract", "*": "multiply", "/": "divide", "^2": "square"}
 _INVERSES = ({"exp", "log"}, {"sqrt", "^"})  # One right after the other is no exercise.
 _LARGEST_VALUE = 20
-_LARGEST_SLOPE = 200
+_LARGEST_SLOPE = 25  # For each node of the graph.
 _LARGEST_DENOMINATOR = 16
-_TRIES = 3000  # Graphs in a row that we may throw away.
+_TRIES = 500  # Graphs in a row that we may throw away.
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,7 @@ class _Operation:
     arguments: tuple[Fraction, ...] = ()  # The best values for a, if it has just that parent.
     is_rational: bool = True  # softplus, for one, has no rational value.
     may_be_flat: bool = False  # cos is rational only where its slope is 0, and max ignores a or b.
+    has_kink: bool = False
 
 
 @cache
@@ -58,27 +59,28 @@ def _arithmetic(formula: str) -> _Operation:
 def _function(name: str) -> _Operation:
     function = FUNCTIONS.get(SPELLINGS.get(folded(_OPERATORS.get(name, name)), ""))
     parents = len(function.parameters) - bool(function.default) if function else 0
-    if not function or parents > 2:
+    if not function or parents > 2 or (parents == 2 and function.costly):
         advice = "Choose functions of one or two numbers, such as exp, sin, square or relu."
         raise InputError(f"We cannot set exercises with {name[:40]!r}. {advice}")
     shape = Reader().formula(f"{function.name}({', '.join('ab'[:parents])})")
+    has_kink = bool(function.kink)
     if parents == 2:
-        return _Operation(
-            shape,
-            is_rational=bool(function.kink or function.is_shorthand),
-            may_be_flat=bool(function.kink),
-        )
+        return _Operation(shape, (), has_kink or function.is_shorthand, has_kink, has_kink)
     slope, kinds = node_of(Line("f", shape), {}).partial("a"), defaultdict(list)
     for argument in map(Fraction, _ARGUMENTS):
         arithmetic = Arithmetic(192, last=True)
         with suppress(Undefined):
             numbers = [arithmetic.value(tree, {"a": argument}) for tree in (shape, slope)]
-            if not (arithmetic.kinks and function.kink):
+            if not (arithmetic.kinks and has_kink):
                 is_rational = all(isinstance(number, Fraction) for number in numbers)
                 kinds[is_rational, bool(numbers[1])].append(argument)
     is_rational, has_slope = best = max(kinds)
     return _Operation(
-        shape, tuple(kinds[best][: None if is_rational else 2]), is_rational, not has_slope
+        shape,
+        tuple(kinds[best][: None if is_rational else 2]),
+        is_rational,
+        not has_slope,
+        has_kink,
     )
 
 
@@ -121,6 +123,7 @@ class _Draft:
             for step in (0, Fraction(1, 10_007), Fraction(-1, 7_919))
         ]
         self.lines: list[Line] = []
+        self.calls: list[str] = []  # The nodes that use one of the chosen functions.
         self.unused = names  # Each must feed some later node, so that y is the one output.
         self.signatures = set(map(self.signature, names))
         self.waiting = list(operations)  # Each is used once before any is used again.
@@ -169,11 +172,15 @@ class _Draft:
             for values in self.values:
                 values[name] = self.arithmetic.value(tree, values)
             signature = self.signature(name)
-            is_new = signature not in self.signatures and len(set(signature)) > 1
+            # Near the point, relu(f) and max(f, g) cannot be told from f.
+            is_again = any(line.tree == tree for line in self.lines)
+            is_copy = is_again or (signature in self.signatures and not operation.has_kink)
+            is_new = len(set(signature)) > 1 and not is_copy
             is_alive = all(slopes) or operation.may_be_flat
             is_tidy = self._is_tidy(self.values[0][name], _LARGEST_VALUE)
             if is_new and is_alive and is_tidy and not self.arithmetic.kinks:
                 self.lines.append(Line(name, tree))
+                self.calls += [name] if operation in self.operations else []
                 self.signatures.add(signature)
                 self.unused, self.waiting = unused, [o for o in self.waiting if o != operation]
                 return True
@@ -188,13 +195,17 @@ class _Draft:
         return abs(value.numerator) <= largest and value.denominator <= _LARGEST_DENOMINATOR
 
     def is_good(self) -> bool:
-        """Whether a node is shared, both sweeps are tidy, and no input has the derivative 0."""
+        """Whether a node is shared, functions are nested, and the sweeps are tidy and not 0."""
         graph = build_graph(Program(tuple(self.lines)))
         if not any(len(graph.children[node.name]) > 1 for node in graph.nodes):
+            return False
+        calls = [node for node in graph.nodes if node.name in self.calls]
+        wanted = min((len(graph.nodes) - len(graph.inputs) + 1) // 2, 3)
+        if len(calls) < wanted or (wanted > 1 and all(n.parents[0] in self.point for n in calls)):
             return False
         run = Run(graph, self.arithmetic, self.point)
         sweeps = [reverse(graph, {"y": ONE}), *(forward(graph, {x: ONE}) for x in self.point)]
         results = [run.swept(sweep) for sweep in sweeps]
         slopes = [slope for result in results for slope in result.values()]
-        is_tidy = all(self._is_tidy(slope, _LARGEST_SLOPE) for slope in slopes)
+        is_tidy = all(self._is_tidy(slope, _LARGEST_SLOPE * len(self.lines)) for slope in slopes)
         return is_tidy and all(results[0][x] for x in self.point)

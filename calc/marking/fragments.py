@@ -14,8 +14,8 @@ _OPERATOR = r"[-+*/^·⋅×−]|\\(?:cdot|times)(?![A-Za-z])"
 _OPENS = re.compile(rf"{SPACE}*(?:(?P<relation>{RELATION.pattern})|(?P<operator>{_OPERATOR}))")
 _ENDS = re.compile(rf"(?:(?P<relation>{RELATION.pattern})|(?P<operator>{_OPERATOR}))$")
 STRUCTURE = re.compile(
-    rf"""\\begin\{{d?cases\}}.{{0,3000}}?\\end\{{d?cases\}} | \\[,;:!] | \\(?:left|right)\. | \.{{2,}}
-    | (?<=\d),(?=\d)
+    rf"""\\begin\{{d?cases\}}.{{0,3000}}?\\end\{{d?cases\}} | \\[,;:!] | \\(?:left|right)\.
+    | \.{{2,}} | (?<=\d),(?=\d)
     | (?P<open>[(\[{{]) | (?P<close>[)\]}}])
     | (?P<stop>[,;⇒⟹⇔→⟶∴] | :(?!=) | <?[=-]{{1,2}}> | \.(?!\S|\s*[-+*/)]) | [=-]{{3,}}
         | \\(?:(?:[Ll]ong)?(?:[Ll]eftr|[Rr])ightarrow|implies|iff|to|therefore)(?![A-Za-z]))

@@ -5,10 +5,11 @@ from dataclasses import replace
 from itertools import islice, product
 from typing import Literal, TypeAlias
 
+from calc.marking.domain import Domain, has_cases, is_restricted, kinks_in
 from calc.marking.equivalence import Witness, compare, difference
 from calc.marking.quantities import MODES, slope_of, slopes_in
 from calc.marking.rounding import numerals, replaced, roundings
-from calc.marking.samples import Beliefs, Domain, Sample, has_cases, is_restricted, kinks_in
+from calc.marking.samples import Beliefs, Sample
 from calc.trace import Point
 from calc.tree import ZERO, Apply, Name, Number, Tree, names_in, negated, operands, walk
 

@@ -47,7 +47,8 @@ def mark_claim(claim: Claim, targets: Sequence[Tree], memory: Memory) -> tuple[M
     chain, judge = claim.chain, claim.judge
     about = [side.relation == "≈" for side in chain.statement.sides[1:]]
     target, links = _best_attempt(judge, targets, claim.sides, about)
-    name = str(slope_of(target) or claim.total or excerpt(chain.sides[0]))
+    quantity = slope_of(claim.left) if target == claim.left else claim.total
+    name = str(quantity or excerpt(chain.sides[0]))
     mark = Mark(chain.statement, name, "undecided", sides=chain.sides)
     if all(_says_nothing(side, target) for side in claim.sides) and not claim.adds_on:
         return replace(mark, note="This says only that it equals itself."), target

@@ -24,6 +24,7 @@ _HIDDEN = re.compile(
     | \\begin\{(tikzpicture|comment)\}[\s\S]*?(?:\\end\{\1\}|\Z)
     | ^```[ ]*mermaid[\s\S]*?(?:^```|\Z)
     | <!--[\s\S]*?(?:-->|\Z)
+    | \x1b\[[\d;]*m                                          # A terminal's colours
     | ~~[^~\n]+~~                                            # Crossed out
     | https?://\S+ | !\[[^\]\n]*\]\([^)\n]*\) | </?(?:br|p|b|i|u|em|strong|div|span)\b[^<>\n]*>
     | ^[ ]*(?:```|~~~)[\w ="'.]*$

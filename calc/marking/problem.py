@@ -8,10 +8,10 @@ from functools import lru_cache
 from calc import names
 from calc.errors import InputError
 from calc.graph import Graph, build_graph
+from calc.marking.domain import Domain
 from calc.marking.equivalence import compare
 from calc.marking.notation import Functions
 from calc.marking.quantities import Quantities
-from calc.marking.samples import Domain
 from calc.marking.script import Chain, Script, all_names, atoms_in, read_script
 from calc.marking.statements import statements_in
 from calc.program import Line, Program, ordered, read_program
@@ -111,22 +111,19 @@ def problem_of(script: Script, wrt: Sequence[str] = (), whole: bool = False) -> 
 
 def _as_first_defined(script: Script, wrt: Sequence[str], whole: bool) -> Problem | None:
     atoms = [a for chain in script.claims for side in chain.sides for a in atoms_in(side)]
-    lines = _wanted(script, [] if whole else all_names(*atoms))
+    mentioned = set() if whole else set(all_names(*atoms))
+    lines = _wanted(script, mentioned)
     if not lines:
         return None
     used = dict.fromkeys(name for line in lines for name in names_in(line.tree))
     inputs = [name for name in used if name not in script.definitions]
     point = {line.name: line.tree for line in reversed(script.settings) if line.name in inputs}
-    asked = _among(wrt, inputs) or [x for x in inputs if not whole and x in all_names(*atoms)]
+    asked = _among(wrt, inputs) or [x for x in inputs if x in mentioned]
     asked = asked or [x for x in inputs if x not in point] or inputs
     # A number for a name by which nothing is differentiated is a constant, as in c = 3.
-    values = {(line.name, line.tree) for line in script.settings}
-    constants = [
-        Line(name, value)
-        for name, value in point.items()
-        if name not in asked and not any(n == name and v != value for n, v in values)
-    ]
-    inputs = [x for x in inputs if x not in {line.name for line in constants}]
+    varying = {*asked, *(x.name for x in script.settings if x.tree != point.get(x.name))}
+    constants = [Line(name, value) for name, value in point.items() if name not in varying]
+    inputs = [x for x in inputs if x in varying or x not in point]
     sinks = [line.name for line in lines if line.name not in used]
     main = [name for name in sinks if names.key(name) not in script.parameters] or sinks
     named = {name for atom in atoms if atom.of for name in names_in(atom.of)}

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from calc import names
 from calc.errors import InputError
+from calc.marking.domain import Domain
 from calc.marking.judge import Judge
 from calc.marking.marker import mark_claim
 from calc.marking.marks import Mark, Marking, Score, Verdict
@@ -15,7 +16,6 @@ from calc.marking.parts import parts_of
 from calc.marking.points import Points
 from calc.marking.problem import Problem, drop_impossible, extended, problem_of, refinements
 from calc.marking.quantities import slope_of
-from calc.marking.samples import Domain
 from calc.marking.score import score
 from calc.marking.script import Chain, Script, all_names, atoms_in, read_script
 from calc.marking.statements import Side, Statement, statements_in

@@ -1,13 +1,11 @@
 """What the left side of a claim may stand for, judging by the rest of the derivation."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
 
-from calc.marking.equivalence import compare
 from calc.marking.judge import Judge
-from calc.marking.meaning import readings
+from calc.marking.meaning import as_totals, readings
 from calc.marking.problem import Problem
 from calc.marking.quantities import Slope, slope_of, slopes_in
 from calc.marking.script import Chain, atoms_in
@@ -51,11 +49,14 @@ class Targets:
             if claim.adds_on and claim.total in self._last:
                 self._partial.add(self._last[claim.total])
             self._last[claim.total] = claim.chain.place
-        self._counts = Counter(claim.total for claim in claims)
         self._sweeps = {self._sweep(c.total) for c in claims if c.total}
         self._swept = {self._sweep(c.total) for c in claims if c.total and _skips_nodes(c)}
         self._used_as_local = {slope for claim in claims for slope in _local_factors(claim)}
-        self.stated_as_total = {c.total for c in claims if c.total and _is_stated_as_total(c)}
+        on_detours = [
+            c for c in claims if c.total and c.judge.quantities.has_detour(c.total.of, c.total.wrt)
+        ]
+        self.stated_as_total = {c.total for c in on_detours if c.total and _ends_as(c, local=False)}
+        self._not_only_local = {c.total for c in on_detours if not _ends_as(c, local=True)}
 
     def _sweep(self, slope: Slope) -> str:
         """Which sweep has this derivative as a step: the result belongs to both."""
@@ -76,32 +77,32 @@ class Targets:
             return claim, [joined("+", some) for n in sizes for some in combinations(branches, n)]
         if not slope.local or claim.adds_on or not self._may_be_local(claim, total):
             return claim, [Name(total)]
-        return claim, [Name(total), claim.left][:: 1 if self._sweep(total) else -1]
+        return claim, [Name(total), claim.left] if self._sweep(total) else [claim.left, Name(total)]
 
     def settle(self, claim: Claim, target: Tree) -> None:
         self._sums[claim.total] = target
 
     def _added(self, claim: Claim, total: Slope) -> list[Tree]:
-        before = self._sums.get(total, ZERO)
+        before = claim.judge.quantities.plainly(self._sums.get(total, ZERO))
         if claim.chain.statement.sides[1].relation == "+=":
             return [joined("+", [before, side]) for side in claim.sides]
         return [substitute(side, {total: before}) for side in claim.sides]
 
     def _may_be_local(self, claim: Claim, total: Slope) -> bool:
-        """A step of a sweep is total. If it could pass as local, a missing branch would too."""
-        sweep = self._sweep(total)
-        if not sweep or total.of not in claim.judge.quantities.graph.node:
+        """A step of a sweep is total. If it could pass as local, a missing branch would too.
+
+        So it is local only where the file works out the total elsewhere, or does the other sweep.
+        """
+        sweep, nodes = self._sweep(total), claim.judge.quantities.graph.node
+        if not sweep or total.of not in nodes:
             return True
-        if any(
-            slope.of in claim.judge.quantities.graph.node for slope in slopes_in(claim.sides[0])
-        ):
+        if any(factor.of in nodes for factor in slopes_in(claim.sides[0])):  # A chain rule.
             return False
         if sweep == "both":
             return self._last[total] > claim.chain.place
-        is_elsewhere = sweep not in self._swept and bool(self._sweeps - {sweep, "both"})
-        return (
-            is_elsewhere or self._counts[total] > 1 or slope_of(claim.left) in self._used_as_local
-        )
+        if sweep not in self._swept and self._sweeps - {sweep, "both"}:
+            return True
+        return total in self._not_only_local or slope_of(claim.left) in self._used_as_local
 
 
 def _skips_nodes(claim: Claim) -> bool:
@@ -113,22 +114,15 @@ def _skips_nodes(claim: Claim) -> bool:
     )
 
 
-def _holds(claim: Claim, side: Tree, right: Tree) -> bool:
-    judge = claim.judge
-    samples = judge.at if judge.at and judge.is_number(side) else judge.samples[:3]
-    return compare(side, right, samples) is True or judge.to_digits(side, right, False, judge.at)
-
-
 def _local_factors(claim: Claim) -> list[Slope]:
     """The local derivatives in the claim's chain rule, if that is right with all of them local."""
-    local = [slope for slope in slopes_in(claim.sides[0]) if slope.local]
-    return (
-        local if local and claim.total and _holds(claim, claim.sides[0], Name(claim.total)) else []
-    )
+    rule = claim.sides[0]
+    local = [slope for slope in slopes_in(rule) if slope.local]
+    return local if local and claim.judge.matches(rule, as_totals(claim.left), False, None) else []
 
 
-def _is_stated_as_total(claim: Claim) -> bool:
-    slope = slope_of(claim.left)
-    return bool(slope and slope.local and claim.total) and _holds(
-        claim, claim.sides[-1], Name(claim.total or "")
-    )
+def _ends_as(claim: Claim, local: bool) -> bool:
+    """Whether the claim's last side is the local, or else the total, derivative."""
+    assert claim.total
+    target = Name(Slope(claim.total.of, claim.total.wrt, local))
+    return claim.judge.matches(claim.sides[-1], target, False, None)

@@ -54,6 +54,7 @@ def check(
         lambda: {"files": [marking.submission_data(submission) for submission in submissions]},
         inputs,
         files=lambda: marking.files(submissions),
+        csv=marking.scores(submissions),
     )
 
 

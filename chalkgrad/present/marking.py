@@ -172,27 +172,34 @@ def _short_names(submissions: Sequence[Submission]) -> list[str]:
 def files(submissions: Sequence[Submission]) -> dict[str, Document | str]:
     """One page of feedback for each file, which shows nobody else's work, and the scores."""
     pages: dict[str, Document | str] = {}
-    taken = set()
+    taken: set[str] = set()
+    for name, each in zip(_short_names(submissions), submissions, strict=True):
+        stem = name.removesuffix(Path(name).suffix).strip("./").replace("/", "-")[:100]
+        choices = (f"{stem}-{number}" if number > 1 else stem for number in count(1))
+        page = next(choice for choice in choices if choice.casefold() not in taken)
+        taken.add(page.casefold())
+        pages[page + FEEDBACK] = feedback(each)
+    return pages | {SCORES: scores(submissions)}
+
+
+def scores(submissions: Sequence[Submission]) -> str:
+    """One row for each file, as CSV."""
     table = io.StringIO()
     rows = csv.writer(table)
     rows.writerow(["file", "score", "out_of", "percent", *VERDICTS, "error"])
     for name, each in zip(_short_names(submissions), submissions, strict=True):
-        stem = name.removesuffix(Path(name).suffix).strip("./").replace("/", "-")[:100]
-        choices = (f"{stem}-{number}" if number > 1 else stem for number in count(1))
-        taken.add((page := next(c for c in choices if c.casefold() not in taken)).casefold())
-        pages[page + FEEDBACK] = feedback(each)
+        is_numeric = name[:1].isdigit() and not name[-1].isalpha()  # Such as 007 or 1-2.
         score = each.marking.score
-        # A bare 007 or 1-2 would be taken for a number or a date.
-        cell = (
-            f"'{name}" if name[:1].isdigit() and not name[-1].isalpha() else spreadsheet_text(name)
-        )
-        counts = [each.marking.count(verdict) for verdict in VERDICTS]
-        error = spreadsheet_text(each.error)
         rows.writerow(
-            [cell, f"{score.earned:g}", score.out_of, f"{_percent(score):g}", *counts, error]
+            [
+                f"'{name}" if is_numeric else spreadsheet_text(name),
+                *(f"{number:g}" for number in (score.earned, score.out_of, _percent(score))),
+                *map(each.marking.count, VERDICTS),
+                spreadsheet_text(each.error),
+            ]
         )
-    scores = table.getvalue()
-    return pages | {SCORES: scores if scores.isascii() else "\ufeff" + scores}  # For Excel.
+    text = table.getvalue()
+    return text if text.isascii() else "\ufeff" + text  # Excel needs the mark to expect UTF-8.
 
 
 def _percent(score: Score) -> float:

@@ -26,6 +26,7 @@ def score(source, problem=GRAPH, wrt=()):
     [
         (RESULT, 6),
         (SLIP, 5),
+        (f"f3_bar = {G}; f1_bar += f3_bar; f1_bar += 2 f1 f3_bar; x_bar = f1 f1_bar", 6),
         ("df1/dx = f1; df2/dx = 2 f1 df1/dx; df3/dx = df1/dx + df2/dx", 3),
         (f"dy/df3 = {G}", 3),
         ("", 0),

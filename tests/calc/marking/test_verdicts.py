@@ -38,6 +38,7 @@ def last(source):
         (GRAPH + "dy/df4 df4/df3 = exp(f3)", "correct"),
         (GRAPH + "df1/df2 = 0; dy/dy = 1; dy/dy = 0", "correct correct wrong"),
         (DIRECT + "dy/dx = u", "wrong"),
+        (DIRECT + "z = y^2; dy/dx = u; dy/dx = sin x", "wrong follows"),
         (DIRECT + "dy/dx = ∂y/∂x + ∂y/∂u du/dx = u + x cos x", "correct"),
         (DIRECT + "∂y/∂x = u; ∂y/∂u = x; dy/dx = u + x cos x", "correct correct correct"),
         (DIRECT + "z = y^2; dy/dx = u; dz/dx = 2 y u", "wrong follows"),
