@@ -24,7 +24,7 @@ STRUCTURE = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _DERIVATIVE = re.compile(
-    r"∂|\\partial|\bd[^\s/]*\s*/\s*d|\}\s*\{\s*(?:d|\\\w+\{d\})|\\(?:d?dot|bar|overline)"
+    r"[∂∇]|\\partial|\\nabla|\bd[^\s/]*\s*/\s*d|\}\s*\{\s*(?:d|\\\w+\{d\})|\\(?:d?dot|bar|overline)"
     r"|_(?:dot|bar)\b|[\u0304\u0305\u0307ȧḃċḋėḟġḣẇẋẏżāēḡūȳ]|[\w}]['′]"
 )
 _EQUATION_NUMBER = re.compile(r"\s*[(\[](?:\d{1,2}(?:\.\d+)?[a-z]?|[ivx]{2,4}|\*+)[)\]]\s*")

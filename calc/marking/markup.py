@@ -84,6 +84,7 @@ def undecorated(text: str) -> str:
         text = hidden.sub(lambda match: _line_breaks(match[0]), text)
     text = _SETTINGS.sub(lambda match: _line_breaks(match[0]), _expanded(text, macros))
     text = re.sub(rf"\\(?:under|over)brace({GROUP})(?:[_^](?:{GROUP}|\w))?", r"(\1)", text)
+    text = re.sub(r"(?<!\S)_(?=\w)(.{1,400}?)_(?=[\s.,:]|$)", r"\1", text)
     return _EMPHASIS.sub(r"\2", re.sub(r"(?<!\\)\\\*", "*", text))
 
 

@@ -12,6 +12,7 @@ from itertools import chain, combinations, islice
 from calc.marking.problem import Problem
 from calc.marking.quantities import Quantities, Slope, slopes_in
 from calc.marking.script import Chain, all_names
+from calc.symbolic import from_sympy, to_sympy
 from calc.tree import ONE, Apply, Derivative, Name, Tree, map_args, product_of, substitute, sum_of
 
 _MOST_READINGS = 64
@@ -54,7 +55,8 @@ class Meaning:
     def of(self, tree: Tree, quantities: Quantities, local: bool = True) -> Tree:
         """The tree with a name for each derivative. By default a fraction on an edge is local."""
         if isinstance(tree, Apply):
-            return map_args(tree, lambda arg: self.of(arg, quantities, local))
+            tree = map_args(tree, lambda arg: self.of(arg, quantities, local))
+            return _written_out(tree) if tree.op.endswith("'") else tree
         if not isinstance(tree, Derivative):
             return tree
         if tree.of is None:
@@ -82,6 +84,12 @@ class Meaning:
         if starts[1:]:
             raise Undecidable(f"Say where the sweep starts, as in {starts[0]}_{style} = 1.")
         return {starts[0]: ONE}
+
+
+def _written_out(call: Apply) -> Tree:
+    """The formula for a derivative such as relu'(u)."""
+    arguments = {f"a{index}": argument for index, argument in enumerate(call.args)}
+    return substitute(from_sympy(to_sympy(Apply(call.op, tuple(map(Name, arguments))))), arguments)
 
 
 def readings(tree: Tree) -> Iterator[tuple[Tree, Sequence[Slope]]]:

@@ -21,7 +21,7 @@ _CALL = re.compile(rf"(?P<name>{names.PATTERN})(?:{_BRACKETS})?")
 _LEFT_CALL = re.compile(rf"(?P<name>.*?[\w}}']){_BRACKETS}")
 _OPERATOR_ALONE = re.compile(r"(?:^|\{)\s*(?:d|∂|\\partial|\\\w+\{d\})(?:\^\S+?)?\s*[/}]|[-+*]")
 _DELTAS = re.compile(r"(?:δ|\\delta\b)([^δ/]{1,20}?(?:/|\} ?\{) ?)(?:δ|\\delta\b)")
-_D = r"(?:∂|\\partial)"
+_D = r"(?:∂|∇|\\partial|\\nabla)"
 _SPELLINGS = (
     (re.compile(rf"({_D}|\\mathrm\{{d\}}) ?\{{({names.PATTERN})\}}"), r"\1 \2"),  # \partial{x}
     (re.compile(rf"{_D}_(?:\{{({names.PATTERN})\}}|(\w)) ?({names.PATTERN})"), r"(∂\3/∂\1\2)"),
@@ -110,6 +110,8 @@ class Notation:
         text = self._unglued(text.replace("′", "'").replace("’", "'"))
         if not self.knows("delta"):
             text = _DELTAS.sub(r"∂\1∂", text)
+        if not self.knows("sigma"):
+            text = re.sub(r"(?:σ|\\?\bsigma)'", " sigmoid'", text)
         for pattern, standard in _SPELLINGS:
             text = pattern.sub(standard, text)
         return _CALL.sub(self._call, text) if self.parameters or "'" in text else text

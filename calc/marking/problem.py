@@ -127,7 +127,7 @@ def _as_first_defined(script: Script, wrt: Sequence[str], whole: bool) -> Proble
     sinks = [line.name for line in lines if line.name not in used]
     main = [name for name in sinks if names.key(name) not in script.parameters] or sinks
     named = {name for atom in atoms if atom.of for name in names_in(atom.of)}
-    outputs = [name for name in main if name in named and not whole] or main
+    outputs = [name for name in sinks if name in named and not whole] or main
     return Problem(
         ordered([*constants, *(Line(line.name, line.tree) for line in lines)]),
         tuple(inputs),

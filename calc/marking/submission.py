@@ -175,7 +175,9 @@ class _Submission:
         return max(self.domains, key=lambda d: sum(d.quantities.depends(*pair) for pair in pairs))
 
     def _unmarked(self) -> Iterator[tuple[Statement, str]]:
-        script, used = self.script, {line.name for line in self.lines} | self.known.keys()
+        script, graph = self.script, self.domains[0].quantities.graph if self.domains else None
+        wanted = [*self.problem.outputs, *(name for name in script.mentioned if name in self.known)]
+        used = graph.upstream(wanted) if graph else set()
         found = {
             line.at: f"no claim uses {line.name}"
             for line in (*script.definitions.values(), *script.settings)

@@ -34,6 +34,11 @@ RIGHT = {
         [2, 3, 4, 5, 6],
     ),
     "a point with spaces": ("y = a b\nat a=2 b=3\ndy/da = 3; dy/db = 2", [3, 3]),
+    "primes on functions": (
+        "z = w x; a = σ(z); y = relu(a - 1/2)\n∂a/∂z = σ'(z) = a(1 - a)\n"
+        "_dy/da = relu'(a - 1/2)_\n∇_w a = sigmoid'(w x) x",
+        [2, 3, 4],
+    ),
     "equals on both ends": ("y = x^2\ndy/dx = x + x =\n= 2x", [2]),
     "arrows": ("y = e^(2x) => dy/dx = 2e^(2x) ⇒ d²y/dx² = 4e^(2x)", [1, 1]),
     "unicode": ("f₁ = x²\ny = √f₁ + f₁\n∂f₁/∂x = 2·x\n∂y/∂f₁ = 1 + 1/(2√f₁)", [3, 4]),
