@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from calc.marking.layout import Row
+from calc.marking.markup import depth
 
 _EQUALS = r"\+=|(?<![<>!=])(?::=|==?)(?![>=])|[≔≡＝]|\\(?:equiv|coloneqq|triangleq)(?![A-Za-z])"
 _ABOUT = r"[≈≃≅]|~=|(?<=\s)~(?=\s*-?\d)|\\(?:approx|simeq|cong)(?![A-Za-z])"
@@ -68,11 +69,6 @@ def opens_with(text: str) -> str | None:
 def ends_with(text: str) -> str | None:
     found = _ENDS.search(text[-200:].rstrip())
     return found and found.lastgroup
-
-
-def depth(text: str) -> int:
-    """How many brackets are left open."""
-    return sum(map(text.count, "([{")) - sum(map(text.count, ")]}"))
 
 
 def fragments_of(row: Row) -> Iterator[Fragment]:

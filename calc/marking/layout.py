@@ -10,7 +10,7 @@ from itertools import pairwise
 from typing import Literal
 
 from calc.functions import SPELLINGS, folded
-from calc.marking.markup import GROUP, undecorated
+from calc.marking.markup import GROUP, depth, undecorated
 from calc.marking.prose import in_symbols, names_in_use, prose_in
 
 Kind = Literal["maths", "prose", "gap", "cell"]
@@ -164,6 +164,8 @@ class _Layout:
         for maths, token in _tokens(_MATHS_LAYOUT, source):
             self.add("maths", maths)
             match token and token.lastgroup, token:
+                case "row", re.Match() as end if _closes_brackets(source, end.end()):
+                    self.add("maths", " ")
                 case "row", _:
                     self.rows.append(Row(displayed=True, continues=True))
                 case "prose", re.Match() as words if not _is_name(words["prose"], self.names):
@@ -204,6 +206,11 @@ class _Layout:
             self.add("prose", words[start:end])
             position = end
         self.add("maths", words[position:])
+
+
+def _closes_brackets(source: str, at: int) -> bool:
+    """Whether what follows closes a bracket before its first =, and so is the rest of a side."""
+    return depth(source[at : at + 3000].partition("=")[0]) < 0
 
 
 def _is_name(group: str, names: frozenset[str]) -> bool:

@@ -88,6 +88,11 @@ def undecorated(text: str) -> str:
     return _EMPHASIS.sub(r"\2", re.sub(r"(?<!\\)\\\*", "*", text))
 
 
+def depth(text: str) -> int:
+    """How many brackets are left open."""
+    return sum(map(text.count, "([{")) - sum(map(text.count, ")]}"))
+
+
 def _line_breaks(text: str) -> str:
     return "\n" * text.count("\n")
 

@@ -11,13 +11,12 @@ from calc.marking.fragments import (
     SPACE,
     STRUCTURE,
     Fragment,
-    depth,
     ends_with,
     mentions_derivative,
     opens_with,
 )
 from calc.marking.layout import Row, rows_of
-from calc.marking.markup import GROUP
+from calc.marking.markup import GROUP, depth
 from calc.marking.tables import cut_up
 
 

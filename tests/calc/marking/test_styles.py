@@ -39,6 +39,10 @@ RIGHT = {
         "_dy/da = relu'(a - 1/2)_\n∇_w a = sigmoid'(w x) x",
         [2, 3, 4],
     ),
+    "a call broken across rows": (
+        r"$y = |x|$ \[ y' = \operatorname{where}\bigl( x \\ > 0, \\ 1, -1 \bigr) \]",
+        [1],
+    ),
     "equals on both ends": ("y = x^2\ndy/dx = x + x =\n= 2x", [2]),
     "arrows": ("y = e^(2x) => dy/dx = 2e^(2x) ⇒ d²y/dx² = 4e^(2x)", [1, 1]),
     "unicode": ("f₁ = x²\ny = √f₁ + f₁\n∂f₁/∂x = 2·x\n∂y/∂f₁ = 1 + 1/(2√f₁)", [3, 4]),
