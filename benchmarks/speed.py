@@ -124,9 +124,8 @@ def main() -> None:
     parser.add_argument("words", nargs="*", default=[""])
     parser.add_argument("--runs", type=int, default=3)
     options = parser.parse_args()
-    print(
-        "| Job | chalkgrad | Peer | Its time and memory | Peer's time ÷ ours |\n|---|--:|---|--:|--:|"
-    )
+    print("| Job | chalkgrad | Peer | Its time and memory | Peer's time ÷ ours |")
+    print("|---|--:|---|--:|--:|")
     with tempfile.TemporaryDirectory() as scratch:
         for job in jobs(scratch):
             if any(word.lower() in job.name.lower() for word in options.words):

@@ -6,17 +6,20 @@ Every contender starts from the same weights, and returns the two loss curves.
 import numpy as np
 
 from nets.network import Network
+from nets.preparation import split_rows
+from nets.tables.bundled import folder
 
-EPOCHS, ROWS = 20_000, 670
+EPOCHS = 20_000
 RATES = {1: 0.01, 2: 0.001}  # By the number of outputs: (b) has one, and (d) two.
 
 
 def problem(outputs):
-    rng = np.random.default_rng(0)
-    x = rng.uniform(-2, 2, (1000, 1)).astype(np.float32)
-    y = (np.sin(2 * x[:, 0]) + (0.4 + 0.15 * x[:, 0]) * rng.normal(size=1000)).astype(np.float32)
-    network = Network.initial((1, 32, 64, outputs), rng, dtype=np.float32)
-    return network, (x[:ROWS], y[:ROWS]), (x[ROWS:], y[ROWS:])
+    """The network, and the standardised training and test rows, as the sheet makes them."""
+    table = np.loadtxt(folder() / "x_y_stand_in.csv", delimiter=",", skiprows=1)
+    seen, unseen = split_rows(len(table), 0.33, 42)
+    table = ((table - table[seen].mean(0)) / table[seen].std(0)).astype(np.float32)
+    network = Network.initial((1, 32, 64, outputs), np.random.default_rng(0), dtype=np.float32)
+    return network, (table[seen, :1], table[seen, 1]), (table[unseen, :1], table[unseen, 1])
 
 
 def mean_loss(output, y, exp):
@@ -27,12 +30,11 @@ def mean_loss(output, y, exp):
 
 
 def chalkgrad():
-    from nets.losses import GaussianNLL
-    from nets.training import Recipe, train
+    import chalkgrad
 
-    network, seen, unseen = problem(2)
-    run = train(network, GaussianNLL(), *seen, Recipe("adam", RATES[2], EPOCHS), held_out=unseen)
-    return run.train_loss, run.held_out_loss
+    report = chalkgrad.fit("x_y_stand_in", recipe="course", model="heteroskedastic")
+    history = report.result.comparison.models["heteroskedastic"].fitted.history
+    return history.train, history.held_out
 
 
 def torch_loop(outputs=2):
@@ -89,7 +91,10 @@ def jax_scan():
 
 
 def digest(curves):
-    """Round-off makes the runs drift apart, so late epochs are compared by their median."""
+    """How far the losses fell, so that constants drop out.
+
+    Round-off makes the runs drift apart, so late epochs are compared by their median.
+    """
     seen, unseen = curves
-    losses = [seen[0], unseen[0], seen[100], unseen[100], np.median(seen[-2000:])]
-    return np.exp(losses).tolist()  # A loss may be near 0, where a ratio would mean nothing.
+    losses = [unseen[0], seen[100], unseen[100], np.median(seen[-2000:])]
+    return np.exp(np.array(losses) - seen[0]).tolist()

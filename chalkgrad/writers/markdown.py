@@ -80,7 +80,8 @@ def _block(block: doc.Leaf, target: Target) -> list[str]:
 
 def _equations(run: list[doc.Equation]) -> list[str]:
     """Reasons go in a numbered list below, where they can wrap."""
-    rows, reasons = [], []
+    rows: list[str] = []
+    reasons: list[str] = []
     for row in aligned.rows(run):
         rows.append(f"{row.left} &{row.right}".strip())
         if row.reason:
