@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from fractions import Fraction
 
 from calc.functions import FUNCTIONS
 from calc.marking.quantities import Mode, Quantities, Slope
@@ -19,16 +20,20 @@ class Blurred(Undefined):
 
 
 class _Arithmetic(Arithmetic):
-    """Notes when a function is called far out on its tail."""
+    """Notes extremes: a function called far out on its tail, or a huge or tiny result."""
 
     def __init__(self) -> None:
         super().__init__(BITS, last=True)
-        self.tails = 0
+        self.extremes = 0
+        self.has_extreme_node = False
 
     def apply(self, op: str, args: Sequence[Value]) -> Value:
+        value = super().apply(op, args)
         if op in FUNCTIONS and not (FUNCTIONS[op].domain or FUNCTIONS[op].kink):
-            self.tails += self.mp.mag(self.real(args[0])) > _SATURATED
-        return super().apply(op, args)
+            self.extremes += self.mp.mag(self.real(args[0])) > _SATURATED
+        elif op == "^" and not isinstance(value, Fraction):
+            self.extremes += abs(self.mp.mag(self.real(value))) > BITS // 4
+        return value
 
 
 @dataclass(frozen=True)
@@ -48,22 +53,26 @@ class Beliefs:
 class Sample(Mapping[str, Value]):
     """Every quantity at one point, computed when it is first asked for."""
 
+    is_true = True
+
     def __init__(self, quantities: Quantities, point: Point) -> None:
         self.quantities, self.point = quantities, point
         self.arithmetic = _Arithmetic()
         self._values: dict[str, Value | Undefined] = dict(self.arithmetic.point(point))
 
     def value(self, tree: Tree) -> Value:
+        """Terms that cancel count as 0, which cannot be trusted among extreme numbers."""
         arithmetic = self.arithmetic
         arithmetic.kinks.clear()
-        before = arithmetic.tails, arithmetic.cancellations
+        extremes, cancellations = arithmetic.extremes, arithmetic.cancellations
         try:
-            value = arithmetic.value(tree, self)
+            return arithmetic.value(tree, self)
         except Undefined as error:
             raise Blurred(str(error)) if "limit" in str(error) else error from None
-        if arithmetic.tails > before[0] and arithmetic.cancellations > before[1]:
-            raise Blurred("terms cancel beyond our precision")
-        return value
+        finally:
+            is_extreme = arithmetic.has_extreme_node or arithmetic.extremes > extremes
+            if is_extreme and arithmetic.cancellations > cancellations:
+                raise Blurred("terms cancel beyond our precision")
 
     def sign(self, tree: Tree) -> int | None:
         """-1, 0 or 1, or None where the tree has no value."""
@@ -102,15 +111,21 @@ class Sample(Mapping[str, Value]):
             if missing:
                 pending += missing
             elif (ready := pending.pop()) not in self._values:
-                counts = self.arithmetic.tails, self.arithmetic.cancellations
-                try:
-                    self._values[ready] = self._computed(ready, formula)
-                except Undefined as error:  # It matters only if the value is used.
-                    self._values[ready] = error
-                self.arithmetic.tails, self.arithmetic.cancellations = counts
+                self._store(ready, formula)
         if isinstance(value := self._values[name], Undefined):
             raise value.with_traceback(None)
         return value
+
+    def _store(self, name: str, formula: Tree | None) -> None:
+        arithmetic = self.arithmetic
+        counts = arithmetic.extremes, arithmetic.cancellations
+        try:
+            self._values[name] = self._computed(name, formula)
+        except Undefined as error:  # It matters only if the value is used.
+            self._values[name] = error
+        if name in self.quantities.graph.node and self.is_true:
+            arithmetic.has_extreme_node |= arithmetic.extremes > counts[0]
+        arithmetic.extremes, arithmetic.cancellations = counts
 
     def __contains__(self, name: object) -> bool:
         return True
@@ -124,6 +139,8 @@ class Sample(Mapping[str, Value]):
 
 class _Believed(Sample):
     """A sample as someone sees it who has some values wrong."""
+
+    is_true = False
 
     def __init__(self, truth: Sample, beliefs: Beliefs) -> None:
         self.truth, self.beliefs = truth, beliefs

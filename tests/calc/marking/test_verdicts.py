@@ -174,6 +174,18 @@ def test_the_usual_mistakes_are_named(source, kind):
     assert (mistake and mistake.kind) == kind
 
 
+@pytest.mark.parametrize(
+    "source",
+    [
+        "u = sigmoid(x); y = u^2/2; dy/du = log(1 + exp(u)) - log(1 + exp(-u))",
+        "u = x^300; y = u^2/2; dy/du = log(1 + exp(u)) - log(1 + exp(-u))",
+        "u = exp(x); y = log(u); dy/du = 1/(sinh(x) + cosh(x))",
+    ],
+)
+def test_terms_that_cancel_at_an_extreme_sample_do_not_make_a_claim_wrong(source):
+    assert verdicts(source) == "correct"
+
+
 def test_a_wrong_claim_has_its_link_a_point_and_the_right_expression():
     mark = last("y = x^3\ndy/dx = 3x^2\n = 3 x x\n = 3x")
     fault = mark.fault
