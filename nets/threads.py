@@ -36,6 +36,17 @@ def one_blas_thread() -> Iterator[None]:
                 _limit.close()
 
 
+def in_turn(
+    jobs: Sequence[Callable[[Progress], Result]], progress: Progress = quiet
+) -> list[Result]:
+    """Run jobs one by one. That beats threads when NumPy's calls take only microseconds each."""
+
+    def report(job: int, fraction: float) -> None:
+        progress((job + fraction) / len(jobs))
+
+    return [job(partial(report, k)) for k, job in enumerate(jobs)]
+
+
 def side_by_side(
     jobs: Sequence[Callable[[Progress], Result]], progress: Progress = quiet
 ) -> list[Result]:

@@ -14,7 +14,7 @@ from nets.regression.ensemble import MEMBERS, Folds, fit_lines, fit_networks
 from nets.regression.model import Prediction, Rows, advantage
 from nets.regression.settings import HETEROSKEDASTIC, LINE, OUTPUTS, Settings
 from nets.regression.verdicts import Assessment, Evidence, assess, noise_evidence
-from nets.threads import Progress, one_blas_thread, quiet, side_by_side
+from nets.threads import Progress, in_turn, one_blas_thread, quiet
 
 TEST_FRACTION = 0.2
 
@@ -52,7 +52,7 @@ def compare(train: Rows, test: Rows, settings: Settings, progress: Progress = qu
     else:
         fit = partial(fit_networks, line.model, folds)
     names = [name for name in OUTPUTS if settings.model in (None, name)]
-    networks = side_by_side([partial(fit, OUTPUTS[name], settings) for name in names], progress)
+    networks = in_turn([partial(fit, OUTPUTS[name], settings) for name in names], progress)
     fits = {LINE: line, **dict(zip(names, networks, strict=True))}
     models = {name: assess(fitted, train, test) for name, fitted in fits.items()}
     noise = noise_of(models[HETEROSKEDASTIC], train, test) if HETEROSKEDASTIC in fits else None

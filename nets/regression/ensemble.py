@@ -30,7 +30,7 @@ class Folds:
     rows: Rows
     train: Array  # (M, 4N/5)
     held_out: Array  # (M, N/5). Between them, the members hold out every row.
-    train_x: Array  # (M, 4N/5, inputs) in float32. It is large, so the models share it.
+    train_x: Array  # (M, 4N/5, inputs) in float32. It is large, so it is made only once.
 
     @staticmethod
     def deal(rows: Rows, seed: int) -> "Folds":

@@ -13,7 +13,7 @@ from nets.regression.settings import Settings
 from nets.regression.verdicts import Assessment, assess
 from nets.tables.bundled import folder
 from nets.tables.dataset import Dataset, load
-from nets.threads import Progress, one_blas_thread, quiet
+from nets.threads import Progress, in_turn, one_blas_thread, quiet
 
 B, D, B_STOPPED, D_STOPPED = "(b)", "(d)", "(b) stopped early", "(d) stopped early"
 OUTPUTS = {B: 1, B_STOPPED: 1, D: 2, D_STOPPED: 2}
@@ -44,16 +44,12 @@ def run_study(
     train, test = split(Rows(table.x, table.y), settings)
     kept, held_out = map(train.pick, split_rows(len(train.y), HELD_OUT_FRACTION, seed))
 
-    models = {}
-    # One after another: steps this short would only queue for the interpreter's lock.
-    for start, (plain, stopped) in (0.0, (B, B_STOPPED)), (0.5, (D, D_STOPPED)):
-        fit = partial(course.fit_network, outputs=OUTPUTS[plain], settings=settings)
-        to_the_end = fit(train, test, progress=partial(_half, progress, start))
-        models[plain] = assess(to_the_end, train, test)
-        models[stopped] = assess(fit(kept, held_out, progress=quiet, stop_early=True), kept, test)
-    truth = stand_in.truth if data is None else None
-    return Study(table, truth, epochs, train, test, models)
+    def trained(name: str, progress: Progress) -> Assessment:
+        stop_early = name in (B_STOPPED, D_STOPPED)
+        rows, watched = (kept, held_out) if stop_early else (train, test)
+        fitted = course.fit_network(rows, watched, OUTPUTS[name], settings, progress, stop_early)
+        return assess(fitted, rows, test)
 
-
-def _half(progress: Progress, start: float, done: float) -> None:
-    progress(start + done / 2)
+    models = in_turn([partial(trained, name) for name in OUTPUTS], progress)
+    truth = None if data else stand_in.truth
+    return Study(table, truth, epochs, train, test, dict(zip(OUTPUTS, models, strict=True)))
