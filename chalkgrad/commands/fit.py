@@ -1,18 +1,15 @@
 """`fit`: regression on the user's table, with uncertainty."""
 
-from collections.abc import Collection, Iterable
-from itertools import count
+from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
 from calc.errors import InputError
-from chalkgrad.commands.options import checked_seed, positive, whole, wholes
-from chalkgrad.document import Block, Code, Document, Section, paragraph
-from chalkgrad.output import refuse_inputs, write_files
+from chalkgrad.commands.options import checked_seed, choice, positive, whole, wholes
+from chalkgrad.document import Document
+from chalkgrad.output import free_name, refuse_inputs, write_files
 from chalkgrad.present.fit import regression, regression_data
-from chalkgrad.present.predictions import predictions_csv, predictions_data, predictions_table
-from chalkgrad.present.tables import rows_used
+from chalkgrad.present.predictions import predicted, predictions_csv, predictions_data
 from chalkgrad.progress import progress
 from chalkgrad.report import Report
 from nets.layers import ACTIVATIONS
@@ -52,11 +49,11 @@ def fit(
     The report's `result` has `predict` and `to_torch`.
     """
     settings = Settings(
-        _choice("--recipe", recipe, RECIPES),
-        None if model is None else _choice("--model", model, MODELS),
+        choice("--recipe", recipe, RECIPES),
+        None if model is None else choice("--model", model, MODELS),
         None if hidden is None else _widths(hidden),
-        None if activation is None else _choice("--activation", activation, ACTIVATIONS),
-        _choice("--optimiser", optimiser, OPTIMISERS),
+        None if activation is None else choice("--activation", activation, ACTIVATIONS),
+        choice("--optimiser", optimiser, OPTIMISERS),
         None if rate is None else positive("--rate", rate),
         None if epochs is None else whole("--epochs", epochs, 1, MOST_EPOCHS),
         backend,
@@ -76,21 +73,29 @@ def fit(
     parts = (rows, Rows(test_data.x, test_data.y)) if test_data else split(rows, settings)
     with progress("Training") as advance:
         result = Regression(data, test_data, compare(*parts, settings, advance))
-    blocks, extra = _predict(result, new, predictions, inputs) if new else ([], {})
+    title = f"Regression of {data.target}"
+    if new is None:
+        return Report(
+            result,
+            ok=True,
+            present=lambda: Document(title, regression(result)),
+            data=lambda: regression_data(result),
+            inputs=inputs,
+        )
+    prediction = result.predict_rows(new)
+    csv = predictions_csv(new, prediction)
+    saved = _write(csv, new, predictions, inputs)
     return Report(
         result,
         ok=True,
-        present=lambda: Document(f"Regression of {data.target}", [*regression(result), *blocks]),
-        data=lambda: regression_data(result) | extra,
+        present=lambda: Document(title, [*regression(result), predicted(new, prediction, saved)]),
+        data=lambda: (
+            regression_data(result)
+            | {"predictions": {**predictions_data(prediction), "file": saved or None}}
+        ),
         inputs=inputs,
+        csv=csv,
     )
-
-
-def _choice(option: str, value: str, choices: Collection[str]) -> str:
-    name = str(value).strip().lower()
-    if name not in choices:
-        raise InputError(f"{option} must be one of {', '.join(choices)}, not '{value}'.")
-    return name
 
 
 def _widths(hidden: object) -> tuple[int, ...]:
@@ -100,24 +105,10 @@ def _widths(hidden: object) -> tuple[int, ...]:
     return tuple(widths)
 
 
-def _predict(
-    result: Regression, new: Dataset, asked: str | PathLike[str] | None, inputs: list[Path]
-) -> tuple[list[Block], dict[str, Any]]:
-    """Write the predictions for new rows. Returns what the report and its JSON say of them."""
-    prediction = result.predict_rows(new)
-    data: dict[str, Any] = predictions_data(prediction)
-    blocks = [*rows_used(new), predictions_table(prediction)]
-    if asked is not None or new.paths:
-        text = predictions_csv(new, prediction)
-        path = Path(asked) if asked is not None else _unused_name(new.paths[0], text)
-        write_files({path: text}, inputs)
-        data["file"] = str(path)
-        blocks.append(paragraph("All means and 95% intervals are in {file}.", file=Code(str(path))))
-    return [Section("Predictions", blocks)], {"predictions": data}
-
-
-def _unused_name(source: Path, text: str) -> Path:
-    """A name that the user did not choose must not replace a file of theirs."""
-    endings = (f"-predictions-{n}.csv" if n > 1 else "-predictions.csv" for n in count(1))
-    names = (Path(source.stem + ending) for ending in endings)
-    return next(name for name in names if not name.exists() or name.read_bytes() == text.encode())
+def _write(text: str, new: Dataset, asked: str | PathLike[str] | None, inputs: list[Path]) -> str:
+    """Save the predictions, if they are for a file or a file was asked for. Returns its name."""
+    if asked is None and not new.paths:
+        return ""
+    path = free_name(Path(f"{new.paths[0].stem}-predictions.csv"), text) if asked is None else asked
+    write_files({Path(path): text}, inputs)
+    return str(path)

@@ -122,9 +122,9 @@ def _settings(fit: Comparison) -> Paragraph:
         "The networks have hidden layers of {widths} {activation} units, and were trained by "
         "{optimiser} in {backend} from seed {seed}.",
         widths=", ".join(map(str, model.networks.sizes[1:-1])),
-        activation=model.networks.activation,
+        activation=model.networks.activation.replace("relu", "ReLU").replace("silu", "SiLU"),
         optimiser={"adam": "Adam", "gd": "gradient descent"}[fit.settings.optimiser],
-        backend=fit.settings.backend,
+        backend=fit.settings.backend.replace("numpy", "NumPy"),
         seed=str(fit.settings.seed),
     )
 

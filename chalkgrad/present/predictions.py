@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from chalkgrad.document import Figure, Table, Text
+from chalkgrad.document import Code, Figure, Section, Table, Text, paragraph
 from chalkgrad.output import spreadsheet_text
 from chalkgrad.present.numbers import json_number, number
+from chalkgrad.present.tables import rows_used
 from nets.layers import Array
 from nets.regression.model import Z95, Model, Prediction, Rows
 from nets.tables.cells import is_number
@@ -47,8 +48,9 @@ def bands(
                 _along_mean(axes, model, data, shown)
             axes.set_title(title)
         low, high = min(data.y.min(), shown.y.min()), max(data.y.max(), shown.y.max())
-        margin = 0.12 * (high - low)  # An overfitted band can be vast: keep to the data.
-        panels[0].set(ylabel=data.target, ylim=(low - margin, high + margin))
+        reach = 1.5 * (high - low)  # An overfitted band can be vast: keep the data legible.
+        ylim = np.clip(panels[0].get_ylim(), low - reach, high + reach)
+        panels[0].set(ylabel=data.target, ylim=ylim)
         panels[0].legend()
 
     return Figure(draw, caption)
@@ -86,7 +88,7 @@ def _along_mean(axes: Axes, model: Model, data: Dataset, rows: Rows) -> None:
     axes.set_xlabel(f"predicted {data.target}")
 
 
-def _points(axes: Axes, x: Array, y: Array, label: str = "test rows", colour: str = "C6") -> None:
+def _points(axes: Axes, x: Array, y: Array, label: str = "test rows", colour: str = "0.2") -> None:
     axes.plot(x, y, ".", color=colour, markersize=3.5, markeredgewidth=0, label=label, zorder=1.5)
 
 
@@ -122,17 +124,18 @@ def _calibration(axes: Axes, z: Array) -> None:
     )
 
 
-def predictions_table(prediction: Prediction) -> Table:
-    shown = list(zip(prediction.mean, prediction.lower, prediction.upper, strict=True))[:10]
-    return Table(
-        ["row", "mean", "95% from", "to"],
-        [
-            [str(row), *("" if math.isnan(value) else number(value, 6) for value in values)]
-            for row, values in enumerate(shown, 1)
-        ],
-        "The first rows." if len(shown) < len(prediction.mean) else "",
-        "rrrr",
-    )
+def predicted(new: Dataset, prediction: Prediction, file: str) -> Section:
+    """The first predictions for new rows, and the file that has them all, if there is one."""
+    first = list(zip(prediction.mean, prediction.lower, prediction.upper, strict=True))[:10]
+    rows: list[list[Text]] = [
+        [str(row), *("" if math.isnan(value) else number(value, 6) for value in values)]
+        for row, values in enumerate(first, 1)
+    ]
+    caption = "The first rows." if len(first) < len(prediction.mean) else ""
+    blocks = [*rows_used(new), Table(["row", "mean", "95% from", "to"], rows, caption, "rrrr")]
+    if file:
+        blocks.append(paragraph("All means and 95% intervals are in {file}.", file=Code(file)))
+    return Section("Predictions", blocks)
 
 
 def predictions_csv(new: Dataset, prediction: Prediction) -> str:

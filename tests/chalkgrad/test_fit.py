@@ -81,6 +81,7 @@ def test_predictions_replace_no_file_unasked(here):
     report = chalkgrad.fit("engel", model="line", predict="new.csv")
     assert report.data()["predictions"]["file"] == "new-predictions-2.csv"
     assert (here / "new-predictions.csv").read_text() == "mine"
+    assert report.save("out.csv")[0].read_text() == (here / "new-predictions-2.csv").read_text()
     with pytest.raises(chalkgrad.InputError, match="is an input"):
         chalkgrad.fit("engel", predict="new.csv", predictions="new.csv")
 
@@ -90,7 +91,7 @@ def test_predictions_replace_no_file_unasked(here):
     [
         ({"hidden": "0"}, "--hidden must be"),
         ({"hidden": [2] * 11}, "limit is 10"),
-        ({"activation": "cosh"}, "relu, tanh"),
+        ({"activation": "cosh"}, "--activation must be relu"),
         ({"epochs": 0}, "--epochs must be"),
         ({"rate": -1}, "positive"),
         ({"backend": "jax"}, "numpy or torch"),
