@@ -182,7 +182,8 @@ def variants(report, draw, wrong):
         format = draw.choice(("markdown", "latex"))
         before, after = (writers.write(each, format, writers.Target()) for each in (page, changed))
         pairs = zip(before.splitlines(), after.splitlines(), strict=False)
-        yield after, next(number for number, (a, b) in enumerate(pairs, 1) if a != b)
+        if before != after:
+            yield after, next(number for number, (a, b) in enumerate(pairs, 1) if a != b)
 
 
 def trial_of_variants(draw, wrong, count=1000):

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from calc.derivation import Derivation, derivation_of
 from calc.errors import InputError
 from calc.exercises import exercises
-from chalkgrad.commands.options import checked_seed, whole
+from chalkgrad.commands.options import checked_seed, choice, whole
 from chalkgrad.present import exercises as present
 from chalkgrad.present.sweeps import NOTATIONS
 from chalkgrad.progress import progress
@@ -36,8 +36,7 @@ def exercise(
     )
     if not chosen:
         raise InputError("--functions needs at least one name, as in exp,sin,square.")
-    if notation not in NOTATIONS:
-        raise InputError(f"--notation must be {' or '.join(NOTATIONS)}, not {notation!r}.")
+    notation = choice("--notation", notation, NOTATIONS)
 
     solved: list[Derivation] = []
     with progress("Setting exercises") as advance:

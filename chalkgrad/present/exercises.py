@@ -10,8 +10,7 @@ from calc.printing import text
 from chalkgrad.document import Block, Document, Question, Section, paragraph, prose
 from chalkgrad.present.derivation import definitions, picture, results, sweeps
 from chalkgrad.present.derivation_checks import checks
-from chalkgrad.present.maths import listed
-from chalkgrad.present.points import point_in_words
+from chalkgrad.present.maths import listed, point_in_words
 from chalkgrad.present.precise import json_value
 from chalkgrad.present.sweeps import SweepView
 from chalkgrad.present.trace import Numbers

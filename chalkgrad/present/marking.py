@@ -16,8 +16,7 @@ from calc.tree import Tree, rational
 from chalkgrad import document as doc
 from chalkgrad.document import Block, Code, Document, Section, Span, Table, Text, paragraph, prose
 from chalkgrad.output import spreadsheet_text
-from chalkgrad.present.maths import formula, variable
-from chalkgrad.present.points import point_in_words
+from chalkgrad.present.maths import formula, point_in_words, variable
 from chalkgrad.present.precise import json_value, rounded
 
 SCORES = "scores.csv"
