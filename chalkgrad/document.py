@@ -6,7 +6,7 @@ A plain `str` is always literal text, which every writer escapes. Only `Math` ho
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -42,6 +42,13 @@ Text: TypeAlias = Span | tuple[Span, ...]
 
 def spans(text: Text) -> tuple[Span, ...]:
     return text if isinstance(text, tuple) else (text,)
+
+
+def series(items: Iterable[Text], last: str = " and ") -> tuple[Span, ...]:
+    """a, b and c."""
+    parts = [spans(item) for item in items]
+    gaps = ["", *[", "] * (len(parts) - 2), last]
+    return tuple(span for gap, part in zip(gaps, parts, strict=False) for span in (gap, *part))[1:]
 
 
 def prose(template: str, /, **values: Text) -> tuple[Span, ...]:

@@ -148,7 +148,7 @@ class _Neighbours:
         """Change the token as needed, and say how many of those ahead it swallows."""
         values = [following.value for following in ahead]
         if token.type == "ROOT":
-            token.type = "NTH_ROOT" if values[0] == "[" else "ROOT"
+            token.type = "NTH_ROOT" if (token.value, values[0]) == ("sqrt", "[") else "ROOT"
         elif token.type == "D":
             if values[:2] == ["^", "2"] or values == ["^", "{", "2", "}"]:
                 token.type = "D2"

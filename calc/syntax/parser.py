@@ -253,7 +253,7 @@ class _Builder(lark.Transformer[Token, list[Any]]):
         return _apply(items[0].value, items[1:], items[0].at)
 
     def square_root(self, items: list[Any]) -> Tree:
-        return _apply("sqrt", items[1:], items[0].at)
+        return _apply(items[0].value, items[1:], items[0].at)
 
     def root(self, items: list[Any]) -> Tree:
         sign, degree, tree = items

@@ -1,7 +1,7 @@
 """`derive`: a formula's derivatives, step by step in forward and reverse mode."""
 
 import gc
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
@@ -16,6 +16,7 @@ from calc.request import derived
 from calc.symbolic import Expr, from_sympy
 from calc.textfile import read_text
 from calc.tree import MAX_TEXT_MB
+from chalkgrad.commands.options import choice
 from chalkgrad.document import Document, Listing, Section
 from chalkgrad.present.derivation import solution
 from chalkgrad.present.derivation_data import derivation_data
@@ -43,10 +44,10 @@ def derive(
     >>> derive("sin(x^2) + x^2", at={"x": 0.5}).data()["gradient"]
     {'x': 1.9689124217106448}
     """
-    _choice("--mode", mode, MODES)
-    _choice("--order", order, (1, 2))
-    _choice("--notation", notation, NOTATIONS)
-    _choice("--emit", emit, ("numpy", "torch"))
+    mode = mode and choice("--mode", mode, MODES)
+    order = None if order is None else int(choice("--order", order, ("1", "2")))
+    notation = notation and choice("--notation", notation, NOTATIONS)
+    emit = emit and choice("--emit", emit, ("numpy", "torch"))
     source, inputs = _source(formula, file)
     if shape:
         from chalkgrad.commands.derive_matrix import derive_matrix
@@ -109,11 +110,6 @@ def _without_collection() -> Iterator[None]:
     finally:
         if was_enabled:
             gc.enable()
-
-
-def _choice(option: str, value: object, choices: Collection[object]) -> None:
-    if value is not None and value not in choices:
-        raise InputError(f"{option} must be {' or '.join(map(str, choices))}, not {value!r}.")
 
 
 def _source(formula: Any, file: str | PathLike[str] | None) -> tuple[str, list[Path]]:

@@ -1,10 +1,17 @@
-"""Checking the numbers that commands take, whether typed or passed from Python."""
+"""Checking the options that commands take, whether typed or passed from Python."""
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from calc.errors import InputError
+
+
+def choice(option: str, value: object, choices: Collection[str]) -> str:
+    name = str(value).strip().lower()
+    if name not in choices:
+        raise InputError(f"{option} must be {' or '.join(choices)}, not '{value}'.")
+    return name
 
 
 def whole(option: str, value: object, least: int, most: int) -> int:

@@ -7,7 +7,7 @@ from sympy import E, Mul, Pow, S, exp
 from calc.printing import POWER, PRODUCT, Printer, TexPrinter
 from calc.symbolic import Expr, from_sympy
 from calc.tree import CONDITIONS, Apply, Tree, is_op, map_args
-from chalkgrad.document import Math, Span, Text, spans
+from chalkgrad.document import Math, Span, Text, series
 from chalkgrad.present.maths import listed
 from chalkgrad.present.numbers import number
 from proofs.distributions import Values
@@ -45,7 +45,7 @@ def _tree(expression: Expr) -> Tree:
 
 
 def joined(items: Iterable[Text]) -> tuple[Span, ...]:
-    return tuple(span for item in items for span in (", ", *spans(item)))[1:]
+    return series(items, ", ")
 
 
 def symbols_in_words(symbols: Iterable[Expr]) -> tuple[Span, ...]:

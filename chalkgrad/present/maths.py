@@ -1,6 +1,6 @@
 """Formulas as maths in a document."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import sympy
 
@@ -8,7 +8,7 @@ from calc.errors import InputError
 from calc.printing import LOGIC, SUM, Printer, TexPrinter, tex, text
 from calc.symbolic import Expr, from_sympy
 from calc.tree import Derivative, Name, Tree
-from chalkgrad.document import Math, Span
+from chalkgrad.document import Math, Span, series
 
 
 def formula(expr: Expr | Tree) -> Math:
@@ -37,7 +37,10 @@ def listed(names: Sequence[str], most: int = 12) -> tuple[Span, ...]:
     items: list[Span] = [variable(name) for name in names[:most]]
     if names[most:]:
         items.append(f"{len(names) - most:,} more")
-    spans = [span for item in items for span in (", ", item)][1:]
-    if items[1:]:
-        spans[-2] = " and "
-    return tuple(spans)
+    return series(items)
+
+
+def point_in_words(point: Mapping[str, Tree]) -> tuple[Span, ...]:
+    """x = 1, y = 2."""
+    pairs = [(variable(name), formula(value)) for name, value in point.items()]
+    return series((Math(f"{u.tex} = {x.tex}", f"{u.text} = {x.text}") for u, x in pairs), ", ")

@@ -1,9 +1,8 @@
 """How a table was read: the columns and rows in use, and those left out."""
 
-from collections.abc import Sequence
 from typing import Any
 
-from chalkgrad.document import Block, Code, Paragraph, Span, Text, paragraph, prose, spans
+from chalkgrad.document import Block, Code, Paragraph, Text, paragraph, prose, series
 from nets.tables.dataset import Dataset
 from nets.tables.variables import Variable
 
@@ -15,11 +14,11 @@ def columns_used(data: Dataset) -> list[Block]:
         + ("The input is {inputs}." if len(data.inputs) == 1 else "The inputs are {inputs}."),
         target=Code(data.target),
         why=data.why_target,
-        inputs=_series([_input(variable) for variable in data.inputs]),
+        inputs=series([_input(variable) for variable in data.inputs]),
     )
     if data.left_out:
         columns = [(Code(name), f" ({why})") for name, why in data.left_out.items()]
-        text += prose(" Left out: {columns}.", columns=_series(columns))
+        text += prose(" Left out: {columns}.", columns=series(columns))
     if "text" in data.left_out.values():
         text += prose(" A text column named in `--x` is one-hot encoded.")
     return [Paragraph(text), *rows_used(data)]
@@ -41,7 +40,7 @@ def rows_used(data: Dataset) -> list[Block]:
             total=f"{total:,} rows" if total > 1 else "1 row",
             used=f"{used:,}",
             dropped=f"{total - used:,}",
-            gaps=_series(gaps),
+            gaps=series(gaps),
             notes="".join(f" {note}" for note in data.table.notes),
         )
     ]
@@ -62,13 +61,3 @@ def _input(variable: Variable) -> Text:
     if not variable.levels:
         return Code(variable.name)
     return (Code(variable.name), f" (one-hot: {', '.join(variable.levels)})")
-
-
-def _series(items: Sequence[Text]) -> tuple[Span, ...]:
-    """a, b and c."""
-    joined: list[Span] = []
-    for place, item in enumerate(items):
-        if place:
-            joined.append(" and " if place == len(items) - 1 else ", ")
-        joined += spans(item)
-    return tuple(joined)

@@ -12,8 +12,7 @@ from calc.sweeps import Step
 from calc.tree import ZERO, Apply, Number, Tree, operands
 from chalkgrad import document as doc
 from chalkgrad.document import Block, Equation, Link, Math, Table, paragraph
-from chalkgrad.present.maths import formula, in_line, listed, variable
-from chalkgrad.present.points import point_in_words
+from chalkgrad.present.maths import formula, in_line, listed, point_in_words, variable
 from chalkgrad.present.precise import rounded
 from chalkgrad.present.sweeps import SweepView
 

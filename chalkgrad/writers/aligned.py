@@ -17,7 +17,6 @@ class Row:
     left: str
     right: str  # From the relation on.
     reason: Text = ""
-    ends_equation: bool = False
 
 
 def runs(equations: Sequence[Equation]) -> Iterator[list[Equation]]:
@@ -45,7 +44,7 @@ def _rows(equation: Equation, room: float) -> list[Row]:
     has_reasons = any(reason for _, reason in rights)
     if width(left) > WIDEST_LEFT:
         if not has_reasons and width(left) + width(whole) <= room:
-            return [Row("", f"{left} {whole}", ends_equation=True)]
+            return [Row("", f"{left} {whole}")]
         left, rights = "", [(left, ""), *rights]
     elif not rights or (not has_reasons and width(whole) <= room):
         rights = [(whole, "")]
@@ -56,5 +55,4 @@ def _rows(equation: Equation, room: float) -> list[Row]:
         for number, line in enumerate(broken, 1):
             result.append(Row(left, line, reason if number == len(broken) else ""))
             left = ""
-    last = result.pop()
-    return [*result, Row(last.left, last.right, last.reason, ends_equation=True)]
+    return result

@@ -7,6 +7,7 @@ from typing import Any
 
 import matplotlib.figure
 import matplotlib.style
+from matplotlib.backend_bases import RendererBase
 from matplotlib.rcsetup import cycler
 from matplotlib.text import Text
 
@@ -45,6 +46,11 @@ class Plot(matplotlib.figure.Figure):
         with _styled():
             self.savefig(file, format=kind, metadata=UNDATED[kind])
         return file.getvalue()
+
+    def draw(self, renderer: RendererBase) -> None:
+        # A colour such as "C0" is looked up only now, perhaps in a user's own savefig.
+        with matplotlib.rc_context({"axes.prop_cycle": STYLE["axes.prop_cycle"]}):
+            super().draw(renderer)
 
     def _repr_png_(self) -> bytes:
         return self.as_file("png")

@@ -36,6 +36,7 @@ READINGS = {
     "max(a, b, c) + logsumexp([a, b, c])": "max(max(a, b), c) + log(exp(a) + exp(b) + exp(c))",
     # Unicode
     "3x² − 2·x⁻¹ ÷ √x": "3*x^2 - 2*x^(-1)/sqrt(x)",
+    "∛x + ∛[x + 1]": "cbrt(x) + cbrt(x + 1)",
     "2πθ₁𝑥 + e²ˣ": "2*pi*θ₁*x + exp(2*x)",
     # LaTeX
     r"$\frac12 \sqrt[3]{x} \sqrt[n]{x}$.": "1/2*cbrt(x)*x^(1/n)",

@@ -10,7 +10,7 @@ def test_training_checks_the_gradients_of_each_trained_network():
     names = [inline(block.name) for block in walk(answer.blocks) if isinstance(block, Check)]
     assert all_passed(answer.blocks)
     assert list(answer.data["bridge"]) == ["width 5", "width 10", "width 100", "width 500"]
-    assert any("width 500" in name.lower() for name in names)
+    assert any("NumPy backprop" in name for name in names)
     assert json.loads(json.dumps(answer.data, allow_nan=False))["test_size"] == 26_492
 
 

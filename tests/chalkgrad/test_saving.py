@@ -1,3 +1,4 @@
+import io
 import json
 
 import pytest
@@ -69,6 +70,13 @@ def test_the_same_report_gives_the_same_page():
 def test_figures_are_matplotlib_objects():
     (figure,) = report().figures
     assert list(figure.axes[0].lines[0].get_ydata()) == [1, 2]
+
+
+def test_a_figure_keeps_our_colours_when_the_user_saves_it():
+    (figure,) = report(lambda figure: figure.subplots().plot([1, 2], color="C1")).figures
+    file = io.StringIO()
+    figure.savefig(file, format="svg")
+    assert "#d55e00" in file.getvalue()
 
 
 def test_a_name_cannot_become_a_spreadsheet_formula():

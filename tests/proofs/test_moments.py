@@ -168,9 +168,9 @@ def test_an_asymmetric_density_gets_its_value_and_the_failed_premise():
     assert "not symmetric about 0" in " ".join(report.render().split())
 
 
-def test_selu_keeps_a_unit_signal_and_its_long_formula_is_not_shown():
-    report = chalkgrad.moment("selu")
-    assert report.data()["results"][0]["gain"] == pytest.approx(1, abs=1e-12)
+def test_a_long_formula_is_left_to_the_json():
+    report = chalkgrad.moment("relu(x - 1)^2")
+    assert "erf" in report.data()["results"][0]["second_moment"]
     assert "closed form is long" in " ".join(report.render().split())
 
 
