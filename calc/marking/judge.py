@@ -72,9 +72,9 @@ class Judge:
         return isinstance(self.finding(side, right, about, beliefs), str)
 
     def matches(self, side: Tree, right: Tree, about: bool, beliefs: Beliefs | None) -> bool:
-        """A quick `agrees`, for trying out guesses: the first samples and plain numbers only."""
+        """A quick `agrees`, for trying out guesses: no proofs, and plain numbers only."""
         if not (self.at and self.is_number(side)):
-            return compare(side, right, self.samples[:5], beliefs) is True
+            return compare(side, right, self.samples, beliefs) is True
         is_exact = compare(side, right, self.at, beliefs) is True
         return is_exact or self.to_digits(side, right, about, self.at, beliefs)
 

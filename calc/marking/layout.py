@@ -181,7 +181,7 @@ class _Layout:
 
     def add_text(self, source: str, opens_line: bool) -> None:
         for words, token in _tokens(self.in_text, source):
-            if opens_line and (label := _LABEL.match(words)):
+            if opens_line and (label := _LABEL.match(words) or self._bullet(words)):
                 self.add("prose", label[0])
                 words = words[label.end() :]
             self._add_words(words)
@@ -198,6 +198,12 @@ class _Layout:
                 self.add("prose", token[0])
             else:
                 self.add("cell" if kind == "cell" else "gap", "")
+
+    def _bullet(self, words: str) -> re.Match[str] | None:
+        """A sign with prose after it, as in "- therefore", opens an item of a list."""
+        sign = re.match(r"[ \t]*[-*+][ ]+", words)
+        starts = [start for start, _ in prose_in(words[sign.end() :], self.names)] if sign else []
+        return sign if 0 in starts else None
 
     def _add_words(self, words: str) -> None:
         position = 0

@@ -37,7 +37,9 @@ _DERIVATIVE_OF = re.compile(
 _VALUE_AT = re.compile(  # dy/dx at x = 2 is 4
     r"(?<=[\w$}']) at \$?([\w\\{}]+ ?= ?[-\w./\\{}]+)\$? (?:is|equals|([=≈]))(?= \$?-?[\d.])"
 )
-_BESIDE_OPERATOR = re.compile(r"(?<=[*/^+])[ ]?([A-Za-z]{2,})\b|\b([A-Za-z]{2,})[ ]*(?=[*/^+=])")
+_BESIDE_OPERATOR = re.compile(  # A sign that opens a line may be a bullet.
+    r"(?<=[*/^+])(?<!\n[*+])[ ]?([A-Za-z]{2,})\b|\b([A-Za-z]{2,})[ ]*(?=[*/^+=])"
+)
 
 
 def in_symbols(text: str) -> str:

@@ -26,6 +26,10 @@ RIGHT = {
         "y = x^2 - sin(x) + x^3\ndy/dx = 2x\n- cos x\n+ (3x) x\n- we are done",
         [2],
     ),
+    "bullets of one word": (
+        "y = sin(x^2)\n- u = x^2\n- so du/dx = 2x\n- therefore\n$$dy/dx = 2x cos(u)$$\n* Done",
+        [3, 5],
+    ),
     "wrapped prose": ("Let y\n= x^2. At the point x\n= 3 we then get dy/dx\n= 6.", [3]),
     "factors on lines of their own": ("y = (x + 1)^3\ndy/dx =\n  3 (x + 1)\n  (x + 1)", [2]),
     "other signs for a derivative": (

@@ -167,6 +167,7 @@ def test_equal_forms_are_correct_and_say_why(function, claimed, basis):
         (GRAPH + "dy/df3 = exp(f3) + sin(f3)", "wrong local rule"),
         ("y = x^2 sin x; dy/dx = 2x cos x", "wrong local rule"),
         (GRAPH + "dy/dx = x^7", None),
+        ("y = relu(x - 50); dy/dx = 0", "wrong local rule"),  # Near 0 it would pass for a sign.
     ],
 )
 def test_the_usual_mistakes_are_named(source, kind):
