@@ -157,6 +157,8 @@ def diverges(g: Statistic, end: End) -> bool:
 
 def tidy(formula: Expr) -> Expr:
     """A short form, in which zero is 0. Far quicker than `simplify`."""
+    if any(each.base.is_Add and len(each.base.args) > 30 for each in formula.atoms(Pow)):
+        return formula  # Multiplied out, the square of a long sum would be far longer.
     formula = sympy.expand(formula.replace(sympy.erfc, lambda z: 1 - sympy.erf(z)))
     if formula.has(sympy.gamma):
         formula = sympy.gammasimp(formula)
