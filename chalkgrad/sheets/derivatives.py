@@ -66,6 +66,7 @@ def _at_half(derivation: Derivation) -> Answer:
     same = sympy.expand(to_sympy(ends[0]) - to_sympy(ends[1])) == 0
     value, slope = derivation.trace.values["y"], derivation.first("y", "x").number
     steep = trace(derivation.graph, {"x": Fraction(4)}, derivation.sweeps[1:]).sweeps[0]["x"]
+    second = derivation_of(derivation.program, point=derivation.point, order=2)
     blocks: list[Block] = [
         paragraph(
             "With one input and one output, each mode takes one sweep. With many inputs, forward "
@@ -74,13 +75,15 @@ def _at_half(derivation: Derivation) -> Answer:
         ),
         paragraph(
             "At $x = 1/2$ the steps give the value {value} and the slope {slope}, to 12 digits. "
+            "Differentiating those steps again gives the second derivative, {curvature}. "
             "The slope grows fast: at $x = 4$ it is {steep}.",
             value=rounded(value, 12),
             slope=rounded(slope, 12),
+            curvature=rounded(second.hessian("y", "x", "x").number, 12),
             steep=rounded(steep, 12),
         ),
         Check("Both modes end at the same formula", same, prose("their difference expands to $0$")),
-        *checks(derivation),
+        *checks(second),
     ]
     numbers = {"at": {"x": 0.5}, "value": json_value(value), "gradient": {"x": json_value(slope)}}
     return Answer(blocks, {"derivative": formula(ends[1]).text, **numbers})

@@ -160,7 +160,8 @@ def _equations(run: list[doc.Equation]) -> str:
             line += rf"\text{{\parbox[t]{{{room:.1f}em}}{{\small\raggedright {reason}\strut}}}}"
         lines.append(line.strip())
     lead = _paragraph(run[0].lead) + "\\nopagebreak\n" if run[0].lead else ""
-    return lead + _environment("align*", [" \\\\\n".join(lines)])
+    row_end = " \\\\*\n" if len(rows) <= 6 else " \\\\\n"  # A star keeps a short run on one page.
+    return lead + _environment("align*", [row_end.join(lines)])
 
 
 def _extent(text: doc.Text, room: float) -> tuple[float, float]:

@@ -1,0 +1,1 @@
+"""Regression with uncertainty: our default recipe, the course's, and the verdicts on both."""

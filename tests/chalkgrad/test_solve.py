@@ -28,7 +28,15 @@ def test_every_part_is_answered_and_every_check_passes(report):
 
 def test_the_terminal_shows_the_known_figures_within_80_columns(report):
     text = str(report)
-    for figure in ("555.97196", "1.27240327935e+1322", "26,492", "33,424", "1.68%", "stand-in"):
+    for figure in (
+        "555.97196",
+        "4986.0237",
+        "1.27240327935e+1322",
+        "26,492",
+        "33,424",
+        "1.68%",
+        "stand-in",
+    ):
         assert figure in text
     assert max(map(len, text.splitlines())) <= 80
 
