@@ -2,13 +2,12 @@
 
 from typing import cast
 
-from nets.bridge import compare
-
 from chalkgrad.commands.classify import classify
 from chalkgrad.commands.double_descent import double_descent
 from chalkgrad.document import Section
 from chalkgrad.present.bridge import bridge, bridge_data
 from chalkgrad.sheets.answer import Answer
+from nets.bridge import compare
 from nets.classification import LabTraining
 from nets.losses import LogisticNLL
 
