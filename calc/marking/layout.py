@@ -45,8 +45,16 @@ _REGION = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _ROW_END = r"\\\\\*?(?:\[[-\d.]+[a-z]+\])?"
+
+
+def _cases(depth: int) -> str:
+    """A pattern for a list of cases, which may hold others to this depth."""
+    inner = f"|{_cases(depth - 1)}" if depth else ""
+    return rf"\\begin\{{d?cases\}}(?:(?!\\(?:begin|end)\{{d?cases).{inner})*+\\end\{{d?cases\}}"
+
+
 _MATHS_LAYOUT = re.compile(
-    rf"""(?P<kept>\\begin\{{d?cases\}}.{{0,3000}}?\\end\{{d?cases\}} | [_^]\{{?\\text\w*{GROUP})
+    rf"""(?P<kept>{_cases(6)} | [_^]\{{?\\text\w*{GROUP})
     | (?P<row>{_ROW_END})
     | \\(?:text\w*|mbox|(?:short)?intertext)\s*(?P<prose>{GROUP})
     | (?P<gap>&|\\q?quad\b)

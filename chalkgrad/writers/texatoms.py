@@ -21,7 +21,7 @@ SIGNS = {"+", "-"} | _commands("pm mp")
 PRODUCTS = _commands("cdot times odot")
 RELATIONS = {"=", "<", ">"} | _commands(
     "le leq ge geq ne neq approx sim propto in to mid equiv mapsto leftarrow rightarrow Rightarrow"
-    " iff implies"
+    " iff implies land lor"
 )
 FUNCTIONS = _commands(
     "exp log ln sin cos tan cot sec csc sinh cosh tanh coth arcsin arccos arctan max min lim det"

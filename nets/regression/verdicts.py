@@ -131,7 +131,7 @@ def _pattern(fitted: Fitted, prediction: Prediction, rows: Rows) -> Evidence:
     lengths = np.sum(x**2, 1)
     distances = lengths[:, None] + lengths - 2 * x @ x.T
     distances[(distances < 1e-9) & (y[:, None] == y)] = np.inf  # A row itself, and its copies.
-    nearest = np.argpartition(distances, NEIGHBOURS, 1)[:, :NEIGHBOURS]
+    nearest = np.argpartition(distances, min(NEIGHBOURS, len(y)) - 1, 1)[:, :NEIGHBOURS]
     # Without noise, any error is a pattern. One under 1% of the target's spread does not count.
     large = np.abs(y - prediction.mean[sample]) > 0.01 * fitted.model.y_scaling.scale
     z = np.where(large, prediction.standardised(rows.y)[sample], 0)

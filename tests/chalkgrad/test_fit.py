@@ -126,6 +126,11 @@ def test_the_sheet_on_the_stand_in():
         assert "stand-in" in text_of(part.blocks)
 
 
+def test_the_sheet_on_the_smallest_table():
+    table = load({"x": range(10), "y": [0, 1, 4, 9, 16, 25, 36, 49, 64, 81]})
+    assert answers(run_study(table, "numpy", 0, epochs=5))["3.0"].data["train_rows"] == 6
+
+
 def test_the_sheet_on_real_data_reports_in_its_units():
     parts = answers(run_study(load("engel"), "numpy", 0, epochs=200))
     assert 50 < parts["3d"].data["stopped_early"]["test"]["rmse"] < 200

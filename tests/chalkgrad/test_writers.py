@@ -153,6 +153,12 @@ def test_breaking_a_sum_loses_nothing():
     assert all(line.startswith("+") for line in lines[1:])
 
 
+def test_a_break_in_a_condition_adds_no_product_sign():
+    lines = breaking.lines(r" \land ".join([r"\left(x > 0 \lor \frac{y}{2} < 1\right)"] * 9), 20)
+    assert len(lines) > 1
+    assert r"\cdot" not in "".join(lines)
+
+
 @st.composite
 def graphs(draw):
     nodes = []

@@ -30,6 +30,11 @@ RIGHT = {
         "y = sin(x^2)\n- u = x^2\n- so du/dx = 2x\n- therefore\n$$dy/dx = 2x cos(u)$$\n* Done",
         [3, 5],
     ),
+    "cases within cases": (
+        r"$y = |x|$ $$dy/dx = \begin{cases} \begin{cases} 1 & x > 0 \\ 0 & \text{otherwise} "
+        r"\end{cases} & x \ge 0 \\ -1 & \text{otherwise} \end{cases}$$",
+        [1],
+    ),
     "wrapped prose": ("Let y\n= x^2. At the point x\n= 3 we then get dy/dx\n= 6.", [3]),
     "factors on lines of their own": ("y = (x + 1)^3\ndy/dx =\n  3 (x + 1)\n  (x + 1)", [2]),
     "other signs for a derivative": (
