@@ -21,6 +21,7 @@ from pathlib import Path
 import sympy
 
 import chalkgrad
+from calc.errors import InputError
 from calc.exact import point_as_trees
 from calc.reader import Reader
 from calc.symbolic import from_sympy, plain, symbol, to_sympy
@@ -111,7 +112,10 @@ def equal_version(tree, draw, closed):
         lambda: sympy.expand_mul(expr * (1 + u**2)) / (1 + u**2),
         lambda: expr + sympy.log(sympy.exp(u) + 1) - sympy.log(sympy.exp(-u) + 1) - u,
     )
-    return from_sympy(draw.choice(rewritings)())
+    try:
+        return from_sympy(draw.choice(rewritings)())
+    except InputError:  # SymPy will not write out the sign of what may be complex.
+        return from_sympy(expr * one)
 
 
 def differ(one, other, derivation, closed, draw):
