@@ -4,6 +4,7 @@ import codecs
 import inspect
 import sys
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any
 
 import click
@@ -36,7 +37,13 @@ class Command(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         if any(parameter.metavar in ("FORMULA", "[FORMULA]") for parameter in self.params):
             # A leading space keeps click from taking the formula -x^2 for options.
-            args = [f" {arg}" if _is_negated_formula(arg) else arg for arg in args]
+            # The value of an option needs none, and may be a file's name.
+            options = [each for each in self.params if isinstance(each, click.Option)]
+            with_value = {name for each in options if not each.is_flag for name in each.opts}
+            args = [
+                f" {arg}" if _is_negated_formula(arg) and before not in with_value else arg
+                for before, arg in pairwise(["", *args])
+            ]
         return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> None:

@@ -56,6 +56,12 @@ def test_a_formula_may_start_with_a_minus(formula):
     assert f"= {formula}" in cli("derive", formula).stdout
 
 
+def test_a_file_whose_name_starts_with_a_minus_keeps_its_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert cli("derive", "--fragment", "-x^2", "-o", "-a.md").exit_code == 0
+    assert [path.name for path in tmp_path.iterdir()] == ["-a.md"]
+
+
 def test_an_ascii_console_gets_stand_ins():
     run = python("-m", "chalkgrad", "derive", "σ^2*x", PYTHONIOENCODING="ascii")
     assert "dy/dx = sigma^2" in run.stdout.decode("ascii")
