@@ -62,9 +62,10 @@ def save(
     files = report.files() if report.files else {"report": report.document}
     documents = {
         place / (name + ENDINGS[format]): (content, format)
+        # PDFs come last, so that if TeX stops, every document is kept in its other formats.
+        for format in sorted(formats, key="pdf".__eq__)
         for name, content in files.items()
         if isinstance(content, Document)
-        for format in formats
     }
     texts = {place / name: text for name, text in files.items() if isinstance(text, str)}
     return _save(documents, texts, report.inputs, fragment)

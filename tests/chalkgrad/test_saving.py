@@ -6,6 +6,7 @@ import pytest
 from chalkgrad import InputError, Report
 from chalkgrad import document as doc
 from chalkgrad.output import spreadsheet_text
+from chalkgrad.writers import pdf
 
 
 def report(draw=lambda figure: figure.subplots().plot([1, 2]), **options):
@@ -61,6 +62,18 @@ def test_a_folder_leaves_out_the_pdf_without_tex(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", "")
     report(folder_formats=("html", "pdf")).save(tmp_path / "out")
     assert [path.name for path in (tmp_path / "out").iterdir()] == ["report.html"]
+
+
+def test_if_tex_stops_a_folder_still_gets_every_document(tmp_path, monkeypatch):
+    def stop(source, pictures):
+        raise pdf.TexError("TeX stopped: File `tikz.sty' not found")
+
+    monkeypatch.setattr(pdf, "tex_program", lambda: "pdflatex")
+    monkeypatch.setattr(pdf, "typeset", stop)
+    files = {name: doc.Document(name, []) for name in "ab"}
+    with pytest.raises(InputError, match="tikz"):
+        report(files=lambda: files, folder_formats=("html", "latex", "pdf")).save(tmp_path)
+    assert {path.name for path in tmp_path.iterdir()} == {"a.html", "a.tex", "b.html", "b.tex"}
 
 
 def test_the_same_report_gives_the_same_page():
