@@ -7,10 +7,12 @@ from chalkgrad.writers.text import inline
 
 def test_training_checks_the_gradients_of_each_trained_network():
     answer = training("numpy", seed=3)
-    names = [inline(block.name) for block in walk(answer.blocks) if isinstance(block, Check)]
+    checks = [block for block in walk(answer.blocks) if isinstance(block, Check)]
     assert all_passed(answer.blocks)
     assert list(answer.data["bridge"]) == ["width 5", "width 10", "width 100", "width 500"]
-    assert any("NumPy backprop" in name for name in names)
+    (backprop,) = [check for check in checks if "NumPy backprop" in inline(check.name)]
+    assert backprop.passed
+    assert "width 500" in inline(backprop.detail)
     assert json.loads(json.dumps(answer.data, allow_nan=False))["test_size"] == 26_492
 
 
