@@ -13,8 +13,9 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import IO, Any, TypeVar
 
+from nets.threads import Progress
+
 Result = TypeVar("Result")
-Progress = Callable[[float], None]
 
 
 @contextmanager

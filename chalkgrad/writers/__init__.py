@@ -11,6 +11,7 @@ from chalkgrad.document import Document, Figure
 # Each format but JSON is the module of that name here.
 ENDINGS = {"text": ".txt", "markdown": ".md", "latex": ".tex", "html": ".html", "json": ".json"}
 FORMATS = tuple(ENDINGS)
+NO_PICTURE = "(To see this plot, save the report to a file.)"
 
 
 @dataclass

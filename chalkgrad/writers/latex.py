@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import assert_never
 
 from chalkgrad import document as doc
-from chalkgrad.writers import Target, aligned, breaking, columns
+from chalkgrad.writers import NO_PICTURE, Target, aligned, breaking, columns
 from chalkgrad.writers.aligned import PAGE
 from chalkgrad.writers.texatoms import width
 from chalkgrad.writers.textext import LONG_WORD, escape, escape_listing
@@ -99,8 +99,7 @@ def _block(block: doc.Leaf, target: Target) -> str:
         case doc.Figure():
             path = target.add_picture(block, "pdf")
             picture = rf"\includegraphics[width=\linewidth]{{{path}}}"
-            missing = "(To see this plot, save the report to a file.)"
-            return _captioned(picture if path else missing, block.caption)
+            return _captioned(picture if path else NO_PICTURE, block.caption)
         case doc.Graph():
             from chalkgrad.writers.tikz import tikz
 

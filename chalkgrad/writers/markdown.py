@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import assert_never
 
 from chalkgrad import document as doc
-from chalkgrad.writers import Target, aligned, text
+from chalkgrad.writers import NO_PICTURE, Target, aligned, text
 from chalkgrad.writers.console import printable
 
 MARKUP = re.compile(r"[\\`*_\[\]<>&|$#~]|^[-+=]|(?<=\d)[.)](?= )(?<=^\d.)|:(?=//)")
@@ -66,9 +66,7 @@ def _block(block: doc.Leaf, target: Target) -> list[str]:
             return [_inline(block.caption), _table(block)]
         case doc.Figure():
             path = target.add_picture(block, "png")
-            picture = (
-                f"![Plot]({path})" if path else "(To see this plot, save the report to a file.)"
-            )
+            picture = f"![Plot]({path})" if path else NO_PICTURE
             return [picture, _inline(block.caption)]
         case doc.Graph():
             return [_graph(block), _inline(block.caption)]
